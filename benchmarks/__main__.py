@@ -20,8 +20,8 @@ USUAL = (
     "runner",
     "floors",
 )
-# The last two take many minutes and gigabytes, so they run only when named.
-SUITES = (*USUAL, "scale", "inference")
+# These take many minutes and gigabytes, or another compiler, so they run only when named.
+SUITES = (*USUAL, "scale", "inference", "gpu")
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Rounds a second of CUCB on the Facebook ego network, through `sweep`."""
 
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,14 +14,19 @@ from jaxbandit.host.devices import on_cpu
 HORIZON, K, SETS = 200, 10, 1024
 
 
+def ego_network(data: Path) -> Any:
+    facebook = jb.read_graph(data / "graphs/facebook_combined.txt.gz", undirected=True)
+    graph = facebook.ego(0).with_weights("uniform", jax.random.key(0))
+    return jb.environments.influence(graph, K, oracle=jb.oracles.reverse_greedy(SETS))
+
+
 def run(data: Path | None) -> list[Table]:
     if data is None:
         print("skipping the ego network: give --data or set JAXBANDIT_DATA")
         return []
     key, runs = jax.random.key(0), 16 if on_cpu() else 256
-    facebook = jb.read_graph(data / "graphs/facebook_combined.txt.gz", undirected=True)
-    graph = facebook.ego(0).with_weights("uniform", key)
-    world = jb.environments.influence(graph, K, oracle=jb.oracles.reverse_greedy(SETS))
+    world = ego_network(data)
+    graph = world.graph
 
     def ours() -> Answer:
         result = jb.sweep(key, world, jb.policies.cucb(), horizon=HORIZON, runs=runs)

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 import jaxbandit as jb
+from jaxbandit.cli import cluster
 from jaxbandit.cli import graph_options as options
 from jaxbandit.cli.output import AsJson, Rng, note, show_fields, show_table
 
@@ -43,6 +44,10 @@ def maximize(
     keep_parallel: options.KeepParallel = False,
     header: options.Header = None,
     rng: Rng = 0,
+    distributed: cluster.Distributed = False,
+    coordinator: cluster.Coordinator = None,
+    processes: cluster.Processes = None,
+    process_id: cluster.ProcessId = None,
     as_json: AsJson = False,
 ) -> None:
     """Choose the seeds with the largest spread, and certify them."""
@@ -52,6 +57,7 @@ def maximize(
         from jaxbandit.host.drawing import check_figure_path
 
         check_figure_path(plot)
+    reports = cluster.join(distributed, coordinator, processes, process_id)
     graph, key = options.load(path, undirected, weights, keep_parallel, header, rng)
     options.say_what_was_read(path, graph)
     best = jb.maximize_influence(
@@ -68,6 +74,8 @@ def maximize(
         values=None if values is None else read_node_values(graph, values),
         candidates=None if candidates is None else read_seeds(graph, candidates, "candidate"),
     )
+    if not reports:
+        return
     names = ["spread", "stderr", "ratio", "delta", "algorithm", "samples"]
     fields = {name: getattr(best, name) for name in names + ["cost"] * (budget is not None)}
     if as_json:

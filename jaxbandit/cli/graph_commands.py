@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 import jaxbandit as jb
+from jaxbandit.cli import cluster
 from jaxbandit.cli import graph_options as options
 from jaxbandit.cli.output import AsJson, Rng, note, show_fields
 from jaxbandit.host.errors import InputError
@@ -57,6 +58,10 @@ def spread(
     keep_parallel: options.KeepParallel = False,
     header: options.Header = None,
     rng: Rng = 0,
+    distributed: cluster.Distributed = False,
+    coordinator: cluster.Coordinator = None,
+    processes: cluster.Processes = None,
+    process_id: cluster.ProcessId = None,
     as_json: AsJson = False,
 ) -> None:
     """Estimate the expected number of nodes that some seeds activate."""
@@ -65,6 +70,7 @@ def spread(
     from jaxbandit.graphs import reading
     from jaxbandit.host.tables import write_csv
 
+    reports = cluster.join(distributed, coordinator, processes, process_id)
     graph, key = options.load(path, undirected, weights, keep_parallel, header, rng)
     options.say_what_was_read(path, graph)
     if top_degree is not None:
@@ -85,6 +91,8 @@ def spread(
         activation=activation is not None,
         kernel=kernel,
     )
+    if not reports:
+        return
     if activation is not None and estimate.activation is not None:
         write_csv(estimate.activation.rename_axis("node").reset_index(), activation)
         note(f"wrote {activation}")

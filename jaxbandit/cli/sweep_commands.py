@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import jaxbandit as jb
+from jaxbandit.cli import cluster
 from jaxbandit.cli.output import AsJson, note, show_fields, show_table
 from jaxbandit.host.errors import InputError, unknown
 
@@ -31,28 +32,20 @@ def sweep(
     save_every: Annotated[
         float, typer.Option(min=0, help="Seconds between saves inside a long run.")
     ] = 30,
-    distributed: Annotated[
-        bool, typer.Option("--distributed", help="Join the other tasks of a Slurm or MPI job.")
-    ] = False,
-    coordinator: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Process 0's address, to join by hand.")
-    ] = None,
-    processes: Annotated[int | None, typer.Option(min=1, help="How many processes join.")] = None,
-    process_id: Annotated[int | None, typer.Option(min=0, help="Which of them this is.")] = None,
+    distributed: cluster.Distributed = False,
+    coordinator: cluster.Coordinator = None,
+    processes: cluster.Processes = None,
+    process_id: cluster.ProcessId = None,
     as_json: AsJson = False,
 ) -> None:
     """Run or resume a regret sweep, and write its results and figures."""
-    from jaxbandit.sweeps import hosts
     from jaxbandit.sweeps.config import read_sweep
 
-    if [coordinator, processes, process_id].count(None) not in (0, 3):
-        raise InputError("give all of --coordinator, --processes and --process-id, or none")
-    if distributed or coordinator:
-        hosts.join(coordinator, processes, process_id)
+    reports = cluster.join(distributed, coordinator, processes, process_id)
     arguments = read_sweep(file, allow_code=allow_code, tell=functools.cache(note))
     with _stopping_gently():
         result = jb.sweep(**arguments, out=out, save_every=save_every)
-    if hosts.is_leader():
+    if reports:
         _show(result, out, as_json)
 
 

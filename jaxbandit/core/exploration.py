@@ -14,6 +14,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit.core.interfaces import AnyTrait, Metric, Policy, Problem, Round
 from jaxbandit.core.module import Module, static
+from jaxbandit_kernels.loops import where
 
 # The metrics of every explorer. Each is 0 until the run stops, and means nothing until then.
 VERDICT = ("error", "simple_regret", "stopping_time")
@@ -124,11 +125,6 @@ class Explorer(Policy):
         # Silence spares a finished run the work that `learn` does only now and then.
         heard = where(learns, feedback, jax.tree.map(jnp.zeros_like, feedback))
         return where(learns, self.learn(key, problem, state, action, heard), state)
-
-
-def where(condition: Array, chosen: Any, otherwise: Any) -> Any:
-    """One of two pytrees."""
-    return jax.tree.map(lambda *leaves: jnp.where(condition, *leaves), chosen, otherwise)
 
 
 def simple_regret(played: Round) -> Array:

@@ -5,6 +5,7 @@ environment has a stream of its own, so all policies face the same luck. An `Exp
 ends when it is done: its metrics then stand still, so rounds that no run needs are skipped.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxbandit.core.exploration import Explorer, where
+from jaxbandit.core.blocks import BLOCK, Rounds, in_blocks, suit_blocks
+from jaxbandit.core.exploration import Explorer
 from jaxbandit.core.interfaces import (
     Environment,
     Lesson,
@@ -26,8 +28,10 @@ from jaxbandit.core.interfaces import (
 from jaxbandit.core.module import Module, static
 from jaxbandit.host.errors import InputError
 from jaxbandit_kernels.arrays import materialize
+from jaxbandit_kernels.forms import by_platform, gpu_form
 from jaxbandit_kernels.hashing import Stream
-from jaxbandit_kernels.vmap_last import vmap_last
+from jaxbandit_kernels.loops import where, without_rare_loops
+from jaxbandit_kernels.vmap_last import Shared, vmap_last
 
 _WORLD, _LEARNER = 0, 1
 _TRACED = ("world", "context", "action", "feedback", "learner")
@@ -40,6 +44,12 @@ class Runs(NamedTuple):
     learner: Any
     metrics: dict[str, Any]
     failed_at: Array  # the first round in which a metric was NaN, or 0
+
+
+class PerRun(NamedTuple):
+    """In place of a number of an `Experiment`: one for each run, along a further last axis."""
+
+    array: ArrayLike
 
 
 class Experiment(Module):
@@ -68,72 +78,96 @@ class Experiment(Module):
         check_pairing(environment, policy)
         return cls(environment, policy.for_horizon(horizon).prepared(environment), metrics, horizon)
 
+    @by_platform
     def run(self, key: Array, run_ids: Array, checkpoints: Array) -> dict[str, Array]:
         """Each metric after each of the rising ``checkpoints``, as ``[checkpoints, runs]``."""
         return self.advance(key, run_ids, self.start(key, run_ids), 0, checkpoints)[1]
 
+    @by_platform
     def start(self, key: Array, run_ids: Array) -> Runs:
         """The runs before their first round."""
+        runs = self._each(Experiment._start)(Stream.of(key).child(run_ids))
+        return jax.tree.map(_strongly_typed, runs)
 
-        def start_one(run: Stream) -> Runs:
-            problem, world = self._instance(run)
-            learner = self.policy.init(run.child(_LEARNER).child(0).key(), problem)
-            metrics = {name: metric.init(problem) for name, metric in self.metrics.items()}
-            return Runs(world, learner, metrics, jnp.int32(0))
-
-        return jax.tree.map(_strongly_typed, vmap_last(start_one)(Stream.of(key).child(run_ids)))
-
+    @by_platform
     def advance(
         self, key: Array, run_ids: Array, runs: Runs, played: ArrayLike, stops: Array
     ) -> tuple[Runs, dict[str, Array]]:
         """Go on after ``played`` to the last of ``stops``, and read the metrics at each."""
-        sides, problems = self._surroundings(key, run_ids)
-
-        def play_all(t: Array, runs: Runs) -> Runs:
-            return vmap_last(lambda *one: self._play(t, *one)[0])(sides, problems, runs)
+        rounds, ends = self._rounds(key, run_ids), jnp.append(played, stops).astype(jnp.int32)
+        if gpu_form() and suit_blocks(rounds, runs):
+            return in_blocks(rounds, runs, ends[0], ends[1:])
 
         def to_stop(runs: Runs, span: tuple[Array, Array]) -> tuple[Runs, dict[str, Array]]:
-            runs = self._loop(span[0] + 1, span[1] + 1, play_all, runs)
-            return runs, vmap_last(self._values)(runs.metrics)
+            runs = lax.while_loop(
+                lambda now: (now[0] <= span[1]) & rounds.goes_on(now[1]),
+                lambda now: (now[0] + 1, rounds.play(*now)),
+                (span[0] + 1, runs),
+            )[1]
+            return runs, rounds.read(runs)
 
-        rounds = jnp.append(played, stops).astype(jnp.int32)
-        return lax.scan(to_stop, runs, (rounds[:-1], rounds[1:]))
+        return lax.scan(to_stop, runs, (ends[:-1], ends[1:]))
 
+    def block_length(self, key: Array, run_ids: Array, runs: Runs) -> int:
+        """`advance` costs as much as a whole number of blocks of so many rounds."""
+        return BLOCK if gpu_form() and suit_blocks(self._rounds(key, run_ids), runs) else 1
+
+    @by_platform
     def trace(self, key: Array, run_ids: Array, rounds: int) -> dict[str, Any]:
         """All that happens in the first ``rounds``, which is static, as ``[rounds, ..., runs]``."""
-        sides, problems = self._surroundings(key, run_ids)
+        surroundings = self._surroundings(key, run_ids)
 
-        def play_one(t: Array, *one: Any) -> tuple[Runs, dict[str, Any]]:
-            run, played = self._play(t, *one)
+        def play_one(experiment: Experiment, *one: Any) -> tuple[Runs, dict[str, Any]]:
+            run, played = experiment._play(*one)
             seen = {name: getattr(played, name) for name in _TRACED}
-            return run, seen | {"metrics": self._values(run.metrics)}
+            return run, seen | {"metrics": experiment._values(run.metrics)}
 
         def play_all(runs: Runs, t: Array) -> tuple[Runs, dict[str, Any]]:
-            return vmap_last(lambda *one: play_one(t, *one))(sides, problems, runs)
+            return self._each(play_one)(Shared(t), *surroundings, runs)
 
         every_round = jnp.arange(1, rounds + 1, dtype=jnp.int32)
         return lax.scan(play_all, self.start(key, run_ids), every_round)[1]
 
-    def _loop(
-        self, first: Array, end: Array, play: Callable[[Array, Runs], Runs], runs: Runs
-    ) -> Runs:
-        """The runs after the rounds from ``first`` up to ``end``, or once all are done."""
-        policy = self.policy
-        if not isinstance(policy, Explorer):
-            return lax.fori_loop(first, end, play, runs)
+    def _each(self, function: Callable[..., Any], keep_shared: bool = False) -> Callable[..., Any]:
+        """Map a function of one run's experiment and further arguments over the runs."""
+        leaves, tree = jax.tree.flatten(self, lambda node: isinstance(node, PerRun))
+        varied = {i: leaf.array for i, leaf in enumerate(leaves) if isinstance(leaf, PerRun)}
 
-        def goes_on(carry: tuple[Array, Runs]) -> Array:
-            t, runs = carry
-            return (t < end) & ~vmap_last(policy.done)(runs.learner).all()
+        def for_one(own: dict[int, Array], *arguments: Any) -> Any:
+            experiment = jax.tree.unflatten(tree, [own.get(*leaf) for leaf in enumerate(leaves)])
+            return function(experiment, *arguments)
 
-        return lax.while_loop(goes_on, lambda carry: (carry[0] + 1, play(*carry)), (first, runs))[1]
+        return functools.partial(vmap_last(for_one, keep_shared=keep_shared), varied)
+
+    def _rounds(self, key: Array, run_ids: Array) -> Rounds:
+        surroundings = self._surroundings(key, run_ids)
+
+        def play(experiment: Experiment, *one: Any) -> Runs:
+            return experiment._play(*one)[0]
+
+        def for_all(function: Callable[..., Any]) -> Callable[[Array, Runs], Any]:
+            return lambda t, runs: self._each(function)(Shared(t), *surroundings, runs)
+
+        is_done = self._each(lambda experiment, run: experiment.policy.done(run.learner))
+        return Rounds(
+            play=for_all(play),
+            play_hastily=for_all(without_rare_loops(play)),
+            read=self._each(lambda experiment, run: experiment._values(run.metrics)),
+            are_done=is_done if isinstance(self.policy, Explorer) else None,
+        )
 
     def _surroundings(self, key: Array, run_ids: Array) -> tuple[tuple[Stream, Stream], Problem]:
         """What stays the same throughout each run: its two streams and its problem."""
         streams = Stream.of(key).child(run_ids)
         # A graph that all runs share stays one array.
-        problems = vmap_last(lambda run: self._instance(run)[0], keep_shared=True)(streams)
-        return materialize((streams.child(_WORLD), streams.child(_LEARNER))), problems
+        problem = self._each(lambda experiment, run: experiment._instance(run)[0], keep_shared=True)
+        return materialize((streams.child(_WORLD), streams.child(_LEARNER))), problem(streams)
+
+    def _start(self, run: Stream) -> Runs:
+        problem, world = self._instance(run)
+        learner = self.policy.init(run.child(_LEARNER).child(0).key(), problem)
+        metrics = {name: metric.init(problem) for name, metric in self.metrics.items()}
+        return Runs(world, learner, metrics, jnp.int32(0))
 
     def _instance(self, run: Stream) -> tuple[Problem, Any]:
         environment = self.environment.until(self.horizon)

@@ -16,6 +16,7 @@ from jaxbandit.core.interfaces import Learn
 from jaxbandit.host.errors import InputError, whole_number
 from jaxbandit_kernels.arrays import read_block, write_block
 from jaxbandit_kernels.hashing import fold_in
+from jaxbandit_kernels.loops import when
 
 __all__ = ["batched", "delayed"]
 
@@ -122,7 +123,7 @@ class Late(Environment):
         last = self._arrived(t)
         if math.prod(size for _, size in self.waits) == 1:
             due = lesson(last)
-            return lax.cond(last > 0, lambda: learn(key, learner, due), lambda: learner)
+            return when(last > 0, lambda learner: learn(key, learner, due), learner)
         return lax.fori_loop(self._arrived(t - 1) + 1, last + 1, learn_next, learner)
 
     def regret(self, state: Waiting, context: Any, action: Array, t: Array) -> Array:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxbandit.graphs.pieces import gather, in_pieces
-from jaxbandit.host.devices import on_cpu
 from jaxbandit.host.errors import InputError
 from jaxbandit_kernels.graph import Adjacency, GraphArrays, Tiles
 
@@ -30,7 +29,8 @@ class _Band(NamedTuple):
     width: int
 
 
-_CPU_BANDS = (_Band(257, 4, 256), _Band(17, 64, 16), _Band(3, 256, 4), _Band(1, 1024, 1))
+# Each tile fits a CPU's cache. A GPU sweeps the lists themselves, and so one layout serves both.
+_BANDS = (_Band(257, 4, 256), _Band(17, 64, 16), _Band(3, 256, 4), _Band(1, 1024, 1))
 
 
 def check_size(num_nodes: int, num_edges: int) -> None:
@@ -95,7 +95,7 @@ def _tiles(
 ) -> tuple[Tiles, ...]:
     """Cut the lists into tiles. ``start`` and ``degree`` are by row, so the degrees fall."""
     bands, covered = [], 0
-    for min_degree, height, width in _bands(len(edge)):
+    for min_degree, height, width in _BANDS:
         rows = int(np.count_nonzero(degree >= min_degree)) - covered
         if rows <= 0:
             continue
@@ -127,11 +127,3 @@ def _fill(begin: NDArray, left: NDArray, width: int, *by_position: Indices) -> l
 
     in_pieces(fill, len(begin), begin.shape[1] * width)
     return filled
-
-
-def _bands(num_edges: int) -> tuple[_Band, ...]:
-    """Tiles fit the cache on a CPU. On an accelerator each costs a launch, so they are taller."""
-    if on_cpu():
-        return _CPU_BANDS
-    taller = int(np.clip(num_edges // 2**14, 1, 1024))
-    return tuple(band._replace(height=band.height * taller) for band in _CPU_BANDS)

@@ -1,7 +1,7 @@
 """The saved graph: a NumPy ``.npz`` archive without pickles. ``docs/graphs.md`` gives the format.
 
 Edges, probabilities, labels and provenance are permanent. The layout is only a cache: it is used
-if it was made from these edges, by this code, for this kind of back end, and else made again.
+if it was made from these edges, by this code, and else made again.
 """
 
 import dataclasses
@@ -24,7 +24,6 @@ from jaxbandit.graphs import layout
 from jaxbandit.graphs.cleaning import Provenance
 from jaxbandit.graphs.labels import as_labels
 from jaxbandit.graphs.weights import check_probabilities
-from jaxbandit.host.devices import on_cpu
 from jaxbandit.host.errors import InputError, printable
 from jaxbandit.host.progress import progress
 from jaxbandit_kernels.graph import Adjacency, GraphArrays, Tiles
@@ -116,7 +115,7 @@ def _layout_key(num_nodes: int, source: NDArray, target: NDArray) -> dict[str, A
     # The code holds the tile shapes, and nobody can forget to change its checksum.
     code = inspect.getsource(layout).encode()
     edges = zlib.crc32(target.data, zlib.crc32(source.data))
-    return {"code": zlib.crc32(code), "cpu": on_cpu(), "nodes": num_nodes, "edges": edges}
+    return {"code": zlib.crc32(code), "nodes": num_nodes, "edges": edges}
 
 
 def _read_adjacency(

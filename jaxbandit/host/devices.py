@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 import jax
 
+from jaxbandit_kernels.forms import by_platform, current_form, gpu_form, in_form
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -22,6 +24,7 @@ if jax.__version_info__ < (0, 12):
     _UNWANTED_PASSES += ["cse_barrier_expander", "small-while-loop-hoisting"]
 _CPU_OPTIONS = {"xla_disable_hlo_passes": ",".join(_UNWANTED_PASSES)}
 _CPU_MEMORY = 4 * 2**30
+_UNKNOWN_MEMORY = 8 * 2**30
 
 
 def on_cpu() -> bool:
@@ -32,15 +35,21 @@ def host_jit(*static: str) -> Callable[[Callable[..., Result]], Callable[..., Re
     """Like ``jax.jit``, with these static keywords, for a function that no ``jit`` will enclose."""
 
     def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
-        # Deferred, because asking for the back end starts it.
-        @functools.cache
-        def compiled() -> Callable[..., Result]:
-            options = _CPU_OPTIONS if on_cpu() else None
-            return jax.jit(function, static_argnames=static, compiler_options=options)
+        @functools.wraps(function)
+        def call(*arguments: Any, **keywords: Any) -> Result:
+            with in_form(current_form()):  # the platform is known, so one form is traced
+                return jitted(function, static)(*arguments, **keywords)
 
-        return functools.wraps(function)(lambda *args, **kwargs: compiled()(*args, **kwargs))
+        return call
 
     return decorate
+
+
+@functools.cache
+def jitted(function: Callable[..., Result], static: tuple[str, ...]) -> Callable[..., Result]:
+    """Made at the first call, because asking for the back end starts it."""
+    options = _CPU_OPTIONS if on_cpu() else None
+    return jax.jit(function, static_argnames=static, compiler_options=options)
 
 
 def one_run_at_a_time(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -50,8 +59,7 @@ def one_run_at_a_time(function: Callable[..., Result]) -> Callable[..., Result]:
     """
     # The jit keeps the function's constants inside, where a mapped cond cannot map them.
     in_turn = jax.custom_batching.sequential_vmap(jax.jit(function))
-    # Decided at the call, because asking for the back end starts it.
-    return lambda *arguments: (in_turn if on_cpu() else function)(*arguments)
+    return by_platform(lambda *arguments: (function if gpu_form() else in_turn)(*arguments))
 
 
 def seldom(change: Callable[..., Result]) -> Callable[..., Result]:
@@ -89,8 +97,11 @@ def memory_per_worker() -> int:
     """The bytes of scratch space that one batch should stay within."""
     if on_cpu():
         return _CPU_MEMORY // len(workers())
-    memory = jax.local_devices()[0].memory_stats()
-    return (memory["bytes_limit"] - memory["bytes_in_use"]) // 4
+    # Some allocators keep no statistics, or know no limit.
+    memory = jax.local_devices()[0].memory_stats() or {}
+    if not memory.get("bytes_limit"):
+        return _UNKNOWN_MEMORY // 4
+    return max(memory["bytes_limit"] - memory.get("bytes_in_use", 0), 2**20) // 4
 
 
 def map_over_workers(
@@ -107,7 +118,7 @@ def map_over_workers(
     ``keeps_all`` results anyway, workers run ahead freely and none waits for a slow task.
     """
     abandoned = abandoned or threading.Event()
-    devices = workers()
+    devices, form = workers(), current_form()
     copies = {device: jax.device_put(shared, device) for device in set(devices)}
     idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
     for device in devices:
@@ -116,7 +127,8 @@ def map_over_workers(
     def work(task: Task) -> Result:
         device = idle.get()
         try:
-            return function(copies[device], task)
+            with in_form(form):
+                return function(copies[device], task)
         except BaseException:
             abandoned.set()
             raise

@@ -1,6 +1,7 @@
 """Ways to choose seeds. Each takes a `Task` and gives a `Choice`."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from jaxbandit.influence.pools import MAX_POOL_BYTES, Pool, ReverseSampler, chec
 from jaxbandit_kernels.arrays import WORD_BITS
 from jaxbandit_kernels.coverage import Objective
 from jaxbandit_kernels.degrees import DegreeDiscount, FixedScores
+from jaxbandit_kernels.loops import bounded_loop
 
 # A certificate alone leaves seeds 3 to 5% short of the best. With this many covered sets for each
 # seed, they come within about 1%.
@@ -200,26 +202,31 @@ def _certificate(
     task: Task, sets: Objective, seeds: NDArray[np.int32], size: int, a: float
 ) -> float:
     """A bound on the seeds' share of the best spread that fails with probability ``2 exp(-a)``."""
-    most = math.inf
+    most, lengths = math.inf, np.unique(np.linspace(0, len(seeds), _PREFIXES).round()).astype(int)
     with progress("Bounding the best spread"):
-        for length in np.unique(np.linspace(0, len(seeds), _PREFIXES).round()).astype(int):
-            covered, gains = jax.device_get(_after_prefix(sets, seeds, length))
-            most = min(most, covered + task.constraint.most_gain(gains))
+        taken, state = 0, sets.empty()
+        for begin, end in itertools.pairwise([0, *lengths]):
+            more = np.resize(seeds[begin:], np.diff(lengths).max())
+            state, *found = _with_more(sets, state, more, end - begin)
+            gained, gains = jax.device_get(found)
+            taken += gained
+            most = min(most, taken + task.constraint.most_gain(gains))
     checks = min(size, max(task.sampler.sets_within(_CHECKING_BYTES), size // 4))
     least = bounds.lower_count(task.sampler.first_hits(_CHECKING, checks, seeds).sum(), a)
     return min(least / checks / (bounds.upper_count(most, a) / size), 1.0)
 
 
 @host_jit()
-def _after_prefix(sets: Objective, seeds: Array, length: int) -> tuple[Array, Array]:
-    """What the first seeds cover, and what each node would add to that."""
+def _with_more(sets: Objective, state: Array, seeds: Array, count: int) -> tuple[Array, ...]:
+    """The state with the first of these seeds too, what they add, and what each node would add."""
 
-    def add(i: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        covered, state = carry
-        return covered + sets.gain(state, seeds[i]), sets.add(state, seeds[i])
+    def add(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        i, gained, state = carry
+        return i + 1, gained + sets.gain(state, seeds[i]), sets.add(state, seeds[i])
 
-    covered, state = jax.lax.fori_loop(0, length, add, (jnp.int32(0), sets.empty()))
-    return covered, sets.gains(state)
+    start = (jnp.int32(0), jnp.int32(0), state)
+    _, gained, state = bounded_loop(lambda carry: carry[0] < count, add, start, len(seeds))
+    return state, gained, sets.gains(state)
 
 
 def _whole_words(sets: float) -> int:

@@ -11,14 +11,16 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jaxbandit.graphs.graph import Graph
+from jaxbandit.host.crews import Crew
 from jaxbandit.host.errors import InputError, unknown
 from jaxbandit.host.intervals import Z_95
+from jaxbandit.host.keys import key_words
 from jaxbandit.influence.algorithms import ALGORITHMS, Task
 from jaxbandit.influence.bounds import GREEDY_FACTOR
 from jaxbandit.influence.constraints import Constraint
 from jaxbandit.influence.inputs import PerItem, costs_of, per_item
 from jaxbandit.influence.pools import ReverseSampler, checked_size
-from jaxbandit.influence.prepared import check_model
+from jaxbandit.influence.prepared import check_model, edges_of
 from jaxbandit_kernels.models import Model
 
 if TYPE_CHECKING:
@@ -88,6 +90,7 @@ def maximize_influence(
     budget: float | None = None,
     values: PerItem | None = None,
     candidates: Iterable[Hashable] | None = None,
+    distributed: bool = True,
 ) -> Maximization:
     """Choose the seeds with the largest spread.
 
@@ -102,6 +105,8 @@ def maximize_influence(
         costs: What each candidate costs, out of the ``budget``.
         values: What each node counts for in place of 1. Nodes that a mapping omits count for 0.
         candidates: The labels of the nodes that may be seeds.
+        distributed: After ``jax.distributed.initialize``, share the work with the other processes,
+            which must all make this same call.
 
     >>> import jax
     >>> graph = Graph.from_edges([(30, 10), (30, 20)])
@@ -122,7 +127,9 @@ def maximize_influence(
     constraint = Constraint.of(k, allowed, costs_of(graph.labels, costs, allowed), budget)
     worth = None if values is None else per_item(graph.labels, values, "values")
 
-    sampler = ReverseSampler.start(key, graph, model, worth)
+    job = (model, algorithm, eps, delta, samples, dataclasses.astuple(constraint), worth)
+    crew = Crew.of(distributed, key_words(key), edges_of(graph), job)
+    sampler = ReverseSampler.start(crew, key, graph, model, worth)
     samples = None if samples is None else checked_size(sampler, samples)
     choice = ALGORITHMS[algorithm](Task(graph, sampler, constraint, worth, eps, delta, samples))
     steps = _score(sampler, choice.seeds, choice.samples)

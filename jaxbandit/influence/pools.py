@@ -1,7 +1,9 @@
 """Pools of reverse-reachable sets, drawn in numbered batches on all cores or devices."""
 
 import dataclasses
-from collections.abc import Iterator
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -11,7 +13,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from jaxbandit.graphs.graph import Graph
-from jaxbandit.host.devices import host_jit, map_over_workers
+from jaxbandit.host.crews import Crew
+from jaxbandit.host.devices import host_jit
 from jaxbandit.host.errors import InputError, whole_number
 from jaxbandit.host.keys import key_words
 from jaxbandit.host.progress import progress
@@ -20,11 +23,13 @@ from jaxbandit.influence.inputs import PerItem, per_item
 from jaxbandit.influence.prepared import check_model, prepared
 from jaxbandit_kernels import reverse
 from jaxbandit_kernels.arrays import WORD_BITS
+from jaxbandit_kernels.bitparallel import Sweep
 from jaxbandit_kernels.coverage import ListedSets, PackedSets
+from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.frontier import Visits
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.models import Model
-from jaxbandit_kernels.tallies import BitParallel, Frontier, Kernel
+from jaxbandit_kernels.tallies import Frontier, Kernel
 from jaxbandit_kernels.walks import reverse_walk
 
 MAX_POOL_BYTES = 2**31
@@ -32,6 +37,13 @@ MAX_POOL_BYTES = 2**31
 # Most sets are tiny and a few are huge, so a pilot needs many of them.
 _PILOT_SAMPLES = [1024, 128]
 _PILOT_POOL = -1
+# The search is chosen for a job of so many sets.
+_USUAL_SETS = 2**20
+
+
+class _Hits(NamedTuple):
+    counts: Any  # [seeds]
+    overflowed: Any
 
 
 class Members(NamedTuple):
@@ -45,10 +57,11 @@ class Members(NamedTuple):
 class ReverseSampler:
     """Draws set number i of pool number j; all of them are independent."""
 
+    crew: Crew
     key: Array
-    num_nodes: int
+    graph: Graph
     total_value: float
-    kernel: Kernel
+    work: planning.Work | None  # the frontier's, or None for sweeps
     tables: Any
     roots: reverse.Roots
     bytes_per_set: float  # an estimate, from the pilot
@@ -56,14 +69,13 @@ class ReverseSampler:
     @classmethod
     def start(
         cls,
+        crew: Crew,
         key: Array,
         graph: Graph,
         model: Model,
         values: NDArray | None,
         kernel_name: planning.KernelName = "auto",
     ) -> "ReverseSampler":
-        key_words(key)
-        check_model(graph, model)
         planning.check_kernel_name(kernel_name)
         total_value = graph.num_nodes if values is None else values.sum()
         if not total_value:
@@ -77,55 +89,80 @@ class ReverseSampler:
             items, *rest = jax.device_get(found[2:])
             return planning.Pilot(items - (kernel.samples - samples), *rest)
 
-        work = planning.frontier_work(run_pilot, graph.outgoing, kernel_name, _PILOT_SAMPLES)
-        kernel: Kernel
+        swept = graph.outgoing
+        work = planning.frontier_work(run_pilot, swept, kernel_name, _PILOT_SAMPLES, _USUAL_SETS)
         tables: Any
         if work is None:
-            kernel = planning.plan_sweeps(graph.outgoing, 2**30, stratified=False)
-            tables, size = prepared(graph, model, reverse.reverse_sweep), graph.num_nodes / 8
+            tables, size = prepared(graph, model, Sweep.backward), graph.num_nodes / 8
         else:
-            kernel = planning.plan_frontier(work, 2**30)
             tables, size = prepared(graph, model, reverse_walk), 4 * (work.items + 1)
-        return cls(key, graph.num_nodes, float(total_value), kernel, tables, roots, size)
+        return cls(crew, key, graph, float(total_value), work, tables, roots, size)
+
+    @property
+    def num_nodes(self) -> int:
+        return self.graph.num_nodes
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether sets come as `Members`, and not as packed bits."""
+        return self.work is not None
 
     def sets_within(self, num_bytes: float) -> int:
         """About how many sets take so many bytes."""
         return max(int(num_bytes / self.bytes_per_set), 1)
 
-    def batches(self, pool: int, start: int, stop: int) -> Iterator[Members | NDArray[np.uint32]]:
-        """The sets from ``start``, a multiple of 32, up to ``stop``: listed, or as packed bits."""
+    def batches(self, pool: int, start: int, stop: int) -> Iterator[Sequence[NDArray]]:
+        """The sets from ``start``, a multiple of 32, up to ``stop``: `Members`, or packed bits."""
 
-        def draw(shared: Any, first: int) -> Members | NDArray[np.uint32]:
-            def attempt(kernel: Kernel) -> Any:
-                return _batch(*shared, pool, first, stop, kernel=kernel)
-
-            found = planning.with_room(attempt, self.kernel)
+        def draw(shared: Any, first: int, kernel: Kernel) -> Sequence[NDArray]:
+            found = planning.with_room(
+                lambda own: _batch(*shared, pool, first, stop, kernel=own), kernel
+            )
             if not isinstance(found, Visits):
-                return found[:, : -((first - stop) // WORD_BITS)]
+                return [np.asarray(found)[:, : -((first - stop) // WORD_BITS)]]
             reached = np.flatnonzero(found.node[: found.items] < self.num_nodes)
             return Members(np.take(found.node, reached), np.take(found.sample, reached) + first)
 
-        firsts = range(start, stop, self.kernel.samples)
+        return self._each_batch(draw, (), start, stop)
+
+    def first_hits(self, pool: int, samples: int, seeds: NDArray[np.int32]) -> NDArray[np.int64]:
+        """For each seed, the sets that it meets and no earlier seed does. No set is fetched."""
+        place = np.full(self.num_nodes + 1, len(seeds), np.int32)
+        place[seeds] = np.arange(len(seeds))
+
+        def count(shared: Any, first: int, kernel: Kernel) -> Sequence[NDArray]:
+            def attempt(own: Kernel) -> _Hits:
+                found = _batch(*shared[:3], pool, first, samples, kernel=own)
+                return _first_hits(found, *shared[3:], samples=own.samples)
+
+            return [planning.with_room(attempt, kernel).counts]
+
+        batches = self._each_batch(count, (seeds, place), 0, samples)
+        return sum((counts for (counts,) in batches), np.zeros(len(seeds), np.int64))
+
+    def _each_batch(
+        self,
+        function: Callable[..., Sequence[NDArray]],
+        more: tuple[Any, ...],
+        start: int,
+        stop: int,
+    ) -> Iterator[Sequence[NDArray]]:
+        kernel = self._kernel(stop - start)
+        firsts = range(start, stop, kernel.samples)
+        shared = (self.key, self.tables, self.roots, *more)
         with progress("Sampling reverse sets", len(firsts)) as advance:
-            for batch in map_over_workers(draw, (self.key, self.tables, self.roots), firsts):
+            for batch in self.crew.map(functools.partial(function, kernel=kernel), shared, firsts):
                 yield batch
                 advance(1)
 
-    def first_hits(self, pool: int, samples: int, seeds: NDArray[np.int32]) -> NDArray[np.int64]:
-        """For each seed, the sets that it meets and no earlier seed does. No set is kept."""
-        place = np.full(self.num_nodes, len(seeds), np.int32)
-        place[seeds] = np.arange(len(seeds))
-        hits, is_seed = np.zeros(len(seeds), np.int64), place < len(seeds)
-        for batch in self.batches(pool, 0, samples):
-            if isinstance(batch, Members):
-                met = np.flatnonzero(np.take(is_seed, batch.node))
-                earliest = np.full(self.kernel.samples, len(seeds), np.int32)
-                np.minimum.at(earliest, batch.sample[met] % len(earliest), place[batch.node[met]])
-                hits += np.bincount(earliest, minlength=len(seeds) + 1)[:-1]
-            else:
-                covered = np.bitwise_count(np.bitwise_or.accumulate(batch[seeds]))
-                hits += np.diff(covered.sum(axis=1, dtype=np.int64), prepend=0)
-        return hits
+    def _kernel(self, sets: int) -> Kernel:
+        """A CPU's batches are all alike. A GPU's follow the job, in few sizes, as each compiles."""
+        size = 8 ** math.ceil(math.log(max(sets, 2**12) / 2, 8)) * 2 if gpu_form() else 2**30
+        if self.work is None:
+            return planning.plan_sweeps(
+                self.graph.outgoing, size, self.crew.memory, stratified=False
+            )
+        return planning.plan_frontier(self.work, size, self.crew.memory)
 
 
 @dataclasses.dataclass
@@ -146,9 +183,9 @@ class Pool:
 
     def for_coverage(self) -> ListedSets | PackedSets:
         """For each node, the sets that hold it, as the coverage kernels take them."""
-        if isinstance(self.sampler.kernel, BitParallel):
-            self._batches = [np.concatenate(self._batches, axis=1)]
-            return PackedSets(jax.device_put(self._batches[0]))
+        if not self.sampler.is_listed:
+            self._batches = [[np.hstack([bits for (bits,) in self._batches])]]
+            return PackedSets(jax.device_put(self._batches[0][0]))
         by_node = self._by_node()
         element = np.zeros(planning.padded_length(by_node.nnz), np.int32)
         element[: by_node.nnz] = by_node.indices
@@ -157,11 +194,11 @@ class Pool:
 
     def to_scipy(self) -> sparse.csr_array:
         """A boolean matrix of sets by nodes, whose columns follow ``graph.labels``."""
-        if isinstance(self.sampler.kernel, Frontier):
+        if self.sampler.is_listed:
             return self._by_node().T.tocsr()
         blocks = (
             np.unpackbits(np.ascontiguousarray(bits).view(np.uint8), axis=1, bitorder="little")
-            for bits in self._batches
+            for (bits,) in self._batches
         )
         return sparse.vstack([sparse.csr_array(block.T > 0) for block in blocks])[: self.samples]
 
@@ -189,8 +226,10 @@ def sample_reverse_sets(
 
     Use the result's ``to_scipy()``, or its ``for_coverage()`` with the coverage kernels.
     """
+    key_words(key)
+    check_model(graph, model)
     worth = None if values is None else per_item(graph.labels, values, "values")
-    sampler = ReverseSampler.start(key, graph, model, worth, kernel)
+    sampler = ReverseSampler.start(Crew.of(distributed=False), key, graph, model, worth, kernel)
     return Pool(sampler).grow(checked_size(sampler, samples))
 
 
@@ -212,3 +251,10 @@ def _batch(
     if isinstance(kernel, Frontier):
         return reverse.listed_batch(Stream.of(key, pool), tables, roots, first, stop, kernel)
     return reverse.packed_batch(Stream.of(key, pool), tables, roots, first, stop, kernel)
+
+
+@host_jit("samples")
+def _first_hits(found: Visits | Array, seeds: Array, place: Array, samples: int) -> _Hits:
+    if isinstance(found, Visits):
+        return _Hits(reverse.listed_hits(found, place, samples, len(seeds)), found.overflowed)
+    return _Hits(reverse.packed_hits(found, seeds), False)

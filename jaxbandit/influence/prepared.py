@@ -12,6 +12,7 @@ import numpy as np
 from jaxbandit.graphs.graph import Graph
 from jaxbandit.host.devices import host_jit
 from jaxbandit.host.errors import InputError, unknown
+from jaxbandit_kernels.forms import current_form
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.models import Model, is_valid
 
@@ -22,10 +23,15 @@ _kept: weakref.WeakKeyDictionary[Graph, dict[Any, Any]] = weakref.WeakKeyDiction
 
 def prepared(graph: Graph, model: Model, build: Callable[[GraphArrays, Model], Tables]) -> Tables:
     """``build(graph, model)``, computed at most once while the graph lives."""
-    tables = _kept.setdefault(graph, {})
-    if (build, model) not in tables:
-        tables[build, model] = _build(graph.arrays, model=model, build=build)
-    return tables[build, model]
+    tables, name = _kept.setdefault(graph, {}), (build, model, current_form())
+    if name not in tables:
+        tables[name] = _build(graph.arrays, model=model, build=build)
+    return tables[name]
+
+
+def edges_of(graph: Graph) -> tuple[Any, ...]:
+    """All that a result depends on, for processes to compare."""
+    return graph.num_nodes, graph.source, graph.target, graph.probability
 
 
 def check_model(graph: Graph, model: Model) -> None:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -12,14 +12,15 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jaxbandit.graphs.graph import Graph
-from jaxbandit.host.devices import host_jit, map_over_workers
+from jaxbandit.host.crews import Crew
+from jaxbandit.host.devices import host_jit
 from jaxbandit.host.errors import InputError, whole_number
 from jaxbandit.host.intervals import Z_95
 from jaxbandit.host.keys import key_words
 from jaxbandit.host.progress import progress
 from jaxbandit.influence import planning
 from jaxbandit.influence.inputs import PerItem, per_item
-from jaxbandit.influence.prepared import check_model, prepared
+from jaxbandit.influence.prepared import check_model, edges_of, prepared
 from jaxbandit_kernels.arrays import WORD_BITS
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.influence import MAX_SAMPLES
@@ -65,6 +66,7 @@ def estimate_spread(
     values: PerItem | None = None,
     activation: bool = False,
     kernel: planning.KernelName = "auto",
+    distributed: bool = True,
 ) -> SpreadEstimate:
     """Estimate how many nodes the seeds activate, themselves included.
 
@@ -76,12 +78,15 @@ def estimate_spread(
         values: What each node counts for in place of 1. Nodes that a mapping omits count for 0.
         activation: Also estimate each node's probability of ending up active.
         kernel: ``"bitparallel"`` or ``"frontier"``, to overrule the automatic choice.
+        distributed: After ``jax.distributed.initialize``, share the work with the other processes,
+            which must all make this same call.
 
     >>> graph = Graph.from_edges([("a", "b", 1.0), ("b", "c", 0.5)])
     >>> round(estimate_spread(jax.random.key(0), graph, ["a"]).mean, 1)
     2.5
     """
-    sampler = _Sampler.start(key, graph, [seeds], model, samples, values, activation, kernel)
+    job = _Job(model, samples, precision, activation, kernel)
+    sampler = _Sampler.start(key, graph, [seeds], values, job, distributed)
     sampler.run(samples, precision)
     estimate = sampler.estimates(sampler.totals)[0]
     if not activation:
@@ -100,6 +105,7 @@ def estimate_spreads(
     precision: float | None = None,
     values: PerItem | None = None,
     kernel: planning.KernelName = "auto",
+    distributed: bool = True,
 ) -> pd.DataFrame:
     """Score many seed sets on the same samples. The arguments are those of `estimate_spread`.
 
@@ -107,7 +113,8 @@ def estimate_spreads(
     the first set with ``difference_stderr``. Common samples make differences far more precise than
     separate estimates would.
     """
-    sampler = _Sampler.start(key, graph, seed_sets, model, samples, values, False, kernel)
+    job = _Job(model, samples, precision, False, kernel)
+    sampler = _Sampler.start(key, graph, seed_sets, values, job, distributed)
     sampler.run(samples, precision)
     estimates = sampler.estimates(sampler.totals)
     differences = sampler.estimates(sampler.totals - sampler.totals[:, :1])
@@ -120,10 +127,19 @@ def estimate_spreads(
     )
 
 
+class _Job(NamedTuple):
+    model: Model
+    samples: int
+    precision: float | None
+    by_node: bool
+    kernel: planning.KernelName
+
+
 @dataclasses.dataclass
 class _Sampler:
     """Draws cascades in numbered batches, and keeps their totals."""
 
+    crew: Crew
     key: Array
     kernel: Kernel
     tables: Any
@@ -140,35 +156,39 @@ class _Sampler:
         key: Array,
         graph: Graph,
         seed_sets: Iterable[Iterable[Hashable]],
-        model: Model,
-        samples: int,
         values: PerItem | None,
-        by_node: bool,
-        kernel_name: planning.KernelName,
+        job: _Job,
+        distributed: bool,
     ) -> "_Sampler":
-        key_words(key)
+        words, model = key_words(key), job.model
         check_model(graph, model)
-        planning.check_kernel_name(kernel_name)
-        samples = whole_number("samples", samples, 2, MAX_SAMPLES)
+        planning.check_kernel_name(job.kernel)
+        samples = whole_number("samples", job.samples, 2, MAX_SAMPLES)
         padded = _padded([graph.indices(seeds, "seed") for seeds in seed_sets], graph.num_nodes)
         worth = (
             None if values is None else per_item(graph.labels, values, "values").astype(np.float32)
         )
+        crew = Crew.of(distributed, words, edges_of(graph), padded, worth, job)
 
         def run_pilot(kernel: Frontier, size: int) -> planning.Pilot:
             walk = prepared(graph, model, kernel.prepare)
             return planning.Pilot(*jax.device_get(_pilot(key, walk, padded, size, kernel=kernel)))
 
-        work = planning.frontier_work(run_pilot, graph.incoming, kernel_name, _PILOT_SAMPLES)
+        work = planning.frontier_work(
+            run_pilot, graph.incoming, job.kernel, _PILOT_SAMPLES, samples
+        )
         kernel: Kernel
         if work is None:
+            stratified = samples >= MIN_STRATIFIED_SAMPLES
             kernel = planning.plan_sweeps(
-                graph.incoming, samples, samples >= MIN_STRATIFIED_SAMPLES
+                graph.incoming, samples, crew.memory, stratified=stratified
             )
         else:
-            kernel = planning.plan_frontier(work, samples)
+            kernel = planning.plan_frontier(work, samples, crew.memory)
         tables = prepared(graph, model, kernel.prepare)
-        return cls(key, kernel, tables, padded, worth, by_node, np.empty((0, len(padded))))
+        return cls(
+            crew, key, kernel, tables, padded, worth, job.by_node, np.empty((0, len(padded)))
+        )
 
     def run(self, samples: int, precision: float | None) -> None:
         """Draw ``samples`` cascades, and then as many as ``precision`` needs."""
@@ -201,19 +221,19 @@ class _Sampler:
         ]
 
     def _draw_until(self, stop: int) -> None:
-        def draw_batch(shared: Any, first: int) -> Tally:
+        def draw_batch(shared: Any, first: int) -> tuple[Any, ...]:
             def attempt(kernel: Kernel) -> Tally:
                 return _tally(*shared, first, stop, kernel=kernel, by_node=self.by_node)
 
-            return planning.with_room(attempt, self.kernel)
+            return planning.with_room(attempt, self.kernel)[:2]
 
         shared = (self.key, self.tables, self.seed_sets, self.values)
         firsts = range(self.drawn, stop, self.kernel.samples)
         totals = [self.totals]
         with progress("Sampling cascades", len(firsts)) as advance:
-            for tally in map_over_workers(draw_batch, shared, firsts):
-                totals.append(np.asarray(tally.totals, float).T)
-                self.visits += tally.visits
+            for batch_totals, visits in self.crew.map(draw_batch, shared, firsts):
+                totals.append(np.asarray(batch_totals, float).T)
+                self.visits += visits
                 advance(1)
         self.totals = np.concatenate(totals)[: math.ceil(stop / self.kernel.group)]
         self.drawn = stop

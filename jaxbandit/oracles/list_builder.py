@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from jaxbandit.core.diversity import Topics
 from jaxbandit.oracles.listing import count_subsets
 from jaxbandit_kernels.arrays import in_blocks, take
+from jaxbandit_kernels.loops import bounded_loop
 from jaxbandit_kernels.selection import top_k
 
 # How many numbers to work on at once, where many lists are tried.
@@ -93,7 +94,7 @@ def build(key: Array, problem: Topics, weights: Plausible, rule: Rule) -> Built:
         room,
         jnp.ones(count, bool),
     )
-    return lax.while_loop(lambda carry: carry[0] < problem.k, extend, start)[1]
+    return bounded_loop(lambda carry: carry[0] < problem.k, extend, start, problem.k)[1]
 
 
 def leader(key: Array, ranks: Array) -> Array:

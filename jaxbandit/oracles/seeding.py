@@ -21,7 +21,7 @@ from jaxbandit_kernels.greedy import greedy
 from jaxbandit_kernels.hashing import split
 from jaxbandit_kernels.models import possible
 from jaxbandit_kernels.polynomials import SpreadPolynomial
-from jaxbandit_kernels.seeding import BATCH, seeding_sets
+from jaxbandit_kernels.seeding import BATCH_SETS, seeding_sets
 from jaxbandit_kernels.selection import top_k
 
 MAX_BITS = 2**33
@@ -60,8 +60,8 @@ class ReverseGreedy(SeedOracle):
         self, key: Array, problem: Seeding, graph: GraphArrays, rivals: Rivals | None
     ) -> tuple[Array, Array]:
         num_nodes, k, model, ties = graph.num_nodes, problem.k, problem.model, problem.ties
-        batches = -(-(self.samples or max(_LEAST_SAMPLES, 2 * num_nodes)) // BATCH.samples)
-        samples = batches * BATCH.samples
+        batches = -(-(self.samples or max(_LEAST_SAMPLES, 2 * num_nodes)) // BATCH_SETS)
+        samples = batches * BATCH_SETS
         if samples * num_nodes > MAX_BITS:
             raise InputError(
                 f"{samples:,} reverse sets of {num_nodes:,} nodes would take more than 1 GiB a "

@@ -96,7 +96,7 @@ def maximize_from_cascades(
     def solve(count: int) -> tuple[list[Hashable], float]:
         sure = network.labels.get_indexer(as_in_network[is_saturated & can_saturate])
         graph = _surrogate(network, sure) if len(sure) else network.graph
-        best = maximize_influence(key, graph, count, model=model)
+        best = maximize_influence(key, graph, count, model=model, distributed=False)
         return best.seeds, best.spread
 
     def first_seeds(most: int) -> list[Hashable]:
@@ -118,7 +118,7 @@ def maximize_from_cascades(
         scarce = (cascades.activations[as_in_network.isin(seeds)] < FEW_CASCADES).sum()
         if scarce and method == "likelihood" and "prior_failures" not in inference:
             shrunk = infer_network(cascades, model=model, prior_failures=USUAL_PRIOR, **inference)
-            best = maximize_influence(key, shrunk.graph, k, model=model)
+            best = maximize_influence(key, shrunk.graph, k, model=model, distributed=False)
             seeds, spread = best.seeds, best.spread
             notes.append(
                 f"{scarce:,} of the plain fit's seeds were active in under {FEW_CASCADES} "

@@ -11,7 +11,7 @@ from scipy import sparse, special
 
 from jaxbandit.graphs.graph import Graph
 from jaxbandit.graphs.layout import MAX_NODES
-from jaxbandit.host.devices import host_jit, map_over_workers
+from jaxbandit.host.devices import host_jit, map_over_workers, memory_per_worker
 from jaxbandit.host.errors import InputError, whole_number
 from jaxbandit.host.keys import key_words, numpy_generator
 from jaxbandit.host.progress import progress
@@ -66,10 +66,11 @@ def simulate_cascades(
     chances = _chances(graph, 0 if seed_probability is None else seed_probability)
     _check_size(total * chances.sum(dtype=float))
 
-    kernel = plan_sweeps(graph.incoming, total, stratified=False)
+    kernel = plan_sweeps(graph.incoming, total, memory_per_worker(), stratified=False)
     fitting = _WORDS_PER_STEP // (graph.incoming.num_slots + graph.num_nodes)
     kernel = dataclasses.replace(kernel, words=max(kernel.words, min(fitting, 256)))
-    row_of_node = np.asarray(graph.incoming.row)
+    sweep = prepared(graph, model, kernel.prepare)
+    row_of_node = np.asarray(sweep.row)
     node_of_row = np.argsort(row_of_node)
 
     def draw_batch(shared: Any, first: int) -> NDArray[np.int32]:
@@ -82,7 +83,7 @@ def simulate_cascades(
         moment = lane * (time.max(initial=0) + 1) + time
         return rows.take(np.argsort(moment * graph.num_nodes + rows[1]), axis=1)
 
-    shared = (key, prepared(graph, model, kernel.prepare), chances)
+    shared = (key, sweep, chances)
     firsts, batches, drawn = range(0, total, kernel.samples), [], 0
     with progress("Simulating cascades", len(firsts)) as advance:
         for batch in map_over_workers(draw_batch, shared, firsts):

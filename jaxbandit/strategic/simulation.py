@@ -8,17 +8,16 @@ import numpy as np
 from jax import Array
 
 from jaxbandit.core import Experiment, Policy
+from jaxbandit.core.capacity import chunk_runs
 from jaxbandit.core.parameters import whole_numbers
-from jaxbandit.host.devices import host_jit, map_over_workers, on_cpu
+from jaxbandit.host.devices import host_jit, map_over_workers
 from jaxbandit.host.errors import InputError, whole_number
+from jaxbandit.host.keys import key_words
 from jaxbandit.host.progress import progress
 from jaxbandit.strategic.process import Paths, TwoArms
 
 MAX_HORIZON = 1_000_000_000
 MAX_VALUES = 50_000_000
-
-# So many paths stay in a core's cache.
-_CPU_BATCH = 1024
 
 _run = host_jit()(Experiment.run)
 
@@ -40,16 +39,15 @@ def simulate(
     """
     if not isinstance(arms, TwoArms):
         raise InputError(f"arms must come from two_arms(), not {arms!r:.80}")
-    if not isinstance(key, jax.Array):
-        raise InputError(f"key must be a JAX key, such as jax.random.key(0), not {key!r:.80}")
+    key_words(key)
     horizon = whole_number("horizon", horizon, 1, MAX_HORIZON)
     asked = [horizon] if checkpoints is None else checkpoints
     stops = np.array(whole_numbers("checkpoints", asked, 1, horizon), np.int32)
     if (np.diff(stops) <= 0).any():
         raise InputError("checkpoints must rise")
     runs = whole_number("runs", runs, 1, MAX_VALUES // len(stops))
-    size = min(runs, _CPU_BATCH) if on_cpu() else runs
     experiment = Experiment.of(arms, strategy, arms.metrics, horizon)
+    size = chunk_runs(experiment, runs)
 
     with progress("Simulating", runs) as advance:
 

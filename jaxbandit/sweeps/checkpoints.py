@@ -3,18 +3,19 @@
 import contextlib
 import dataclasses
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxbandit.core.programs import is_key, to_numpy
 from jaxbandit.core.rollout import Runs
 from jaxbandit.sweeps.files import replacing
 from jaxbandit.sweeps.manifest import Entry
-from jaxbandit.sweeps.programs import is_key, to_numpy
 
 Values: TypeAlias = dict[str, NDArray]  # each metric as [runs, checkpoints]
 
@@ -37,18 +38,33 @@ class Chunk(NamedTuple):
 
 
 class Saved(NamedTuple):
+    """Every array has the runs on its first axis."""
+
     played: int
     values: Values
-    state: list[NDArray]  # empty once the chunk is finished
+    state: list[NDArray]  # empty once the runs are finished
+
+    @classmethod
+    def of(cls, played: int, values: Values, runs: Runs | None) -> "Saved":
+        state = [np.moveaxis(to_numpy(leaf), leaf.ndim - 1, 0) for leaf in jax.tree.leaves(runs)]
+        return cls(played, values, state)
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence[Any]) -> "Saved":
+        arrays = (part[1:] for part in parts)
+        return cls(parts[0].played, *jax.tree.map(lambda *own: np.concatenate(own), *arrays))
+
+    def part(self, lanes: slice) -> "Saved":
+        return Saved(self.played, *jax.tree.map(lambda array: array[lanes], self[1:]))
 
     def runs_like(self, template: Runs) -> Runs:
-        """The state, with the template's structure, types and device."""
+        """The state, with the template's structure and types."""
 
-        def restore(array: NDArray, like: jax.Array) -> jax.Array:
+        def restore(array: NDArray, like: jax.Array) -> Any:
+            array = np.moveaxis(array, 0, like.ndim - 1)
             if is_key(like):
-                keys = jax.random.wrap_key_data(jnp.asarray(array), impl=jax.random.key_impl(like))
-                return jax.device_put(keys, like.sharding)
-            return jax.device_put(array.view(like.dtype), like.sharding)
+                return jax.random.wrap_key_data(jnp.asarray(array), impl=jax.random.key_impl(like))
+            return array.view(like.dtype)
 
         state = jax.tree.unflatten(jax.tree.structure(template), self.state)
         return jax.tree.map(restore, state, template)
@@ -61,8 +77,8 @@ class Checkpoints:
     folder: Path
     every: float  # seconds between two saves of one chunk
 
-    def save(self, chunk: Chunk, played: int, values: Values, runs: Runs | None) -> None:
-        state = [to_numpy(leaf) for leaf in jax.tree.leaves(runs)]
+    def save(self, chunk: Chunk, saved: Saved) -> None:
+        played, values, state = saved
         arrays = [np.asarray(played), *(values[name] for name in chunk.cell.metrics), *state]
         self.folder.mkdir(exist_ok=True)
         with replacing(self._path(chunk)) as draft, draft.open("wb") as file:

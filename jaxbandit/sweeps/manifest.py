@@ -11,9 +11,10 @@ import jax
 import jaxlib
 import numpy as np
 
+from jaxbandit.core.programs import to_numpy
 from jaxbandit.host.errors import InputError
-from jaxbandit.sweeps.programs import to_numpy
 from jaxbandit.sweeps.variants import Variant, plain
+from jaxbandit_kernels.forms import current_form
 
 FORMAT = "jaxbandit-sweep"
 VERSION = 1
@@ -115,19 +116,24 @@ class Manifest:
         return None
 
 
-@functools.cache
 def software() -> dict[str, str]:
     """What must stay the same for a sweep to be continued."""
-    try:
-        version = importlib.metadata.version("jaxbandit")
-    except importlib.metadata.PackageNotFoundError:
-        version = "uninstalled"
+    backend = jax.default_backend()
+    is_own_form = (backend == "cpu") == (current_form() == "cpu")
     return {
-        "jaxbandit": version,
+        "jaxbandit": _version(),
         "jax": jax.__version__,
         "jaxlib": jaxlib.__version__,
-        "backend": jax.default_backend(),
+        "backend": backend if is_own_form else f"{backend} in the {current_form()} form",
     }
+
+
+@functools.cache
+def _version() -> str:
+    try:
+        return importlib.metadata.version("jaxbandit")
+    except importlib.metadata.PackageNotFoundError:
+        return "uninstalled"
 
 
 def definition(part: Any) -> Any:

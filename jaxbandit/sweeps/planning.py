@@ -1,7 +1,6 @@
 """Checks a sweep's arguments, and divides its work into cells and chunks."""
 
 import hashlib
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,24 +9,19 @@ import numpy as np
 from jax import Array
 
 from jaxbandit.core import Experiment, Explorer, Metric, Regret
+from jaxbandit.core.capacity import chunk_runs
 from jaxbandit.core.interfaces import check_pairing
-from jaxbandit.host.devices import memory_per_worker, on_cpu, workers
+from jaxbandit.core.programs import fingerprint, program_of
 from jaxbandit.host.errors import InputError, whole_number
 from jaxbandit.host.keys import key_words
 from jaxbandit.sweeps.columns import RESERVED
 from jaxbandit.sweeps.manifest import Entry, Manifest, definition, software
-from jaxbandit.sweeps.programs import fingerprint, program_of
 from jaxbandit.sweeps.variants import MAX_CELLS, Variant, as_variants
 
 MAX_HORIZON = 1_000_000_000
 MAX_RUNS = 1_000_000
 MAX_CHECKPOINTS = 10_000
 MAX_VALUES = 250_000_000
-
-_CACHE_BYTES = 2**18
-# A round's temporaries, as a multiple of the state and of the largest among them.
-_SCRATCH_PER_STATE, _SCRATCH_PER_LARGEST = 16, 4
-_LANES = 8
 
 
 def plan(
@@ -86,18 +80,6 @@ def checkpoint_rounds(horizon: int, stops: Any) -> list[int]:
         return sorted(rounds)
     count = whole_number("checkpoints", stops, 1, MAX_CHECKPOINTS)
     return np.unique(-(-horizon * np.arange(1, count + 1) // count)).tolist()
-
-
-def chunk_runs(experiment: Experiment, runs: int) -> int:
-    """The size of equal chunks that fit the memory and a core's cache, and busy every worker."""
-    _, state, largest = program_of(experiment)
-    most = memory_per_worker() // max(_SCRATCH_PER_STATE * state, _SCRATCH_PER_LARGEST * largest)
-    if on_cpu():
-        most = min(most, max(_CACHE_BYTES // state, 32), 1024)
-    most = max(most, 1) if most < _LANES else most - most % _LANES
-    hands = len(workers()) * jax.process_count()
-    size = math.ceil(runs / (hands * math.ceil(runs / most / hands)))
-    return size if size < _LANES else _LANES * math.ceil(size / _LANES)
 
 
 def _entry(

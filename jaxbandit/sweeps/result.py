@@ -12,9 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from jaxbandit.core.exploration import VERDICT
+from jaxbandit.host import hosts
 from jaxbandit.host.errors import InputError
 from jaxbandit.host.tables import write_csv
-from jaxbandit.sweeps import hosts
 from jaxbandit.sweeps.cells import Cell, by_environment, standard_error
 from jaxbandit.sweeps.checkpoints import Values
 from jaxbandit.sweeps.columns import naming_columns

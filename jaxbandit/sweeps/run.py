@@ -11,14 +11,16 @@ import numpy as np
 from jax import Array
 
 from jaxbandit.core import Experiment, Metric
+from jaxbandit.core.capacity import Capacity, chunk_runs
 from jaxbandit.core.parameters import numbers
+from jaxbandit.host import hosts
 from jaxbandit.host.errors import InputError
-from jaxbandit.sweeps import hosts
+from jaxbandit.sweeps.batches import batches_of
 from jaxbandit.sweeps.checkpoints import Checkpoints, Chunk, Values
 from jaxbandit.sweeps.directory import Directory
 from jaxbandit.sweeps.manifest import Entry, Manifest
-from jaxbandit.sweeps.planning import chunk_runs, plan
-from jaxbandit.sweeps.playing import play_chunks
+from jaxbandit.sweeps.planning import plan
+from jaxbandit.sweeps.playing import play_batches
 from jaxbandit.sweeps.result import SweepResult
 
 
@@ -134,18 +136,21 @@ def _complete(
     finished: Mapping[str, Values],
     saved: Checkpoints | None,
 ) -> SweepResult:
-    """Play the runs that are not ``finished``, each host taking its share of every cell."""
+    """Play the runs that are not ``finished``, each host taking its share of the batches."""
     chunks = [
         Chunk(entry, first)
         for entry in manifest.cells
         for first in range(_count(finished, entry), manifest.runs, entry.chunk_runs)
     ]
+    leaders = hosts.gather(lambda: {"capacity": np.array(Capacity.here())})[0]["capacity"]
+    batches = batches_of(chunks, experiments, Capacity(*leaders.tolist()))
+    own = batches[jax.process_index() :: jax.process_count()]
     # Cells take turns, so that the time left is a fair estimate and a faulty one fails early.
-    own = sorted(chunks[jax.process_index() :: jax.process_count()], key=lambda chunk: chunk.first)
+    own.sort(key=lambda batch: batch.chunks[0].first)
 
     def play() -> hosts.Arrays:
-        played = zip(own, play_chunks(key, manifest, experiments, own, saved), strict=True)
-        return {f"{c.name}/{name}": values[name] for c, values in played for name in values}
+        played = play_batches(key, manifest, experiments, own, saved).items()
+        return {f"{chunk}/{name}": values[name] for chunk, values in played for name in values}
 
     found = {name: array for arrays in hosts.gather(play) for name, array in arrays.items()}
     pieces = {

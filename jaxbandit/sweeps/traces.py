@@ -9,11 +9,11 @@ import pandas as pd
 from jax import Array
 
 from jaxbandit.core import Environment, Experiment, Metric, Policy
+from jaxbandit.core.programs import size_in_bytes, to_numpy
 from jaxbandit.host.devices import host_jit
 from jaxbandit.host.errors import InputError, whole_number
 from jaxbandit.host.keys import key_words
 from jaxbandit.sweeps.planning import MAX_HORIZON, MAX_RUNS, experiment_of
-from jaxbandit.sweeps.programs import size_in_bytes, to_numpy
 
 MAX_BYTES = 2**30
 

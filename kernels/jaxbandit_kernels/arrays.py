@@ -7,10 +7,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxbandit_kernels.forms import by_platform, gpu_form
+
 WORD_BITS = 32
 # The longest axis that XLA unrolls into a reduction that is fused with its producer.
 BLOCK = 16
-_STRETCH = 1024
 
 Tree = TypeVar("Tree")
 
@@ -23,13 +24,14 @@ def take(array: Array, index: ArrayLike) -> Array:
     return array.at[clamped].get(mode="promise_in_bounds")
 
 
+@by_platform
 def materialize(arrays: Tree) -> Tree:
-    """Compute these arrays once, here.
+    """On a CPU, compute these arrays once, here.
 
     XLA would otherwise fuse gathers with the arithmetic around them into one scalar loop, and
-    repeat that arithmetic in every consumer.
+    repeat that arithmetic in every consumer. On a GPU it weighs that against the cost of a launch.
     """
-    return lax.optimization_barrier(arrays)
+    return arrays if gpu_form() else lax.optimization_barrier(arrays)
 
 
 def rounded_once(numbers: Array) -> Array:
@@ -74,23 +76,15 @@ def blocked_sum(array: Array) -> Array:
 
 
 def total_before(values: Array) -> Array:
-    """For each integer, the sum of those before it. Several times faster than ``cumsum``."""
+    """For each integer, the sum of those before it. On a CPU, far faster than ``cumsum``."""
+    if gpu_form():
+        return jnp.cumsum(values, dtype=values.dtype) - values
     blocks = materialize(in_blocks(values))
     is_earlier = jnp.arange(BLOCK)[:, None] < jnp.arange(BLOCK)[None]
     within = jnp.where(is_earlier[None], blocks[:, :, None], 0).sum(axis=1, dtype=values.dtype)
     if len(blocks) > 1:
         within += materialize(total_before(blocks.sum(axis=1, dtype=values.dtype)))[:, None]
     return materialize(within).ravel()[: len(values)]
-
-
-def sorted_segment_sum(values: Array, segment: Array, num_segments: int) -> Array:
-    """Sums over rising segment numbers. Long float32 sums go in stretches, and do not stall."""
-    if jnp.issubdtype(values.dtype, jnp.floating) and len(values) > _STRETCH:
-        piece = segment + jnp.arange(len(values), dtype=jnp.int32) // _STRETCH
-        pieces = num_segments + len(values) // _STRETCH + 1
-        values = jnp.zeros(pieces, values.dtype).at[piece].add(values, mode="drop")
-        segment = jnp.full(pieces, num_segments, jnp.int32).at[piece].min(segment, mode="drop")
-    return jnp.zeros(num_segments, values.dtype).at[segment].add(values, mode="drop")
 
 
 def lane_numbers(ndim: int = 1) -> Array:

@@ -5,18 +5,21 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit_kernels.arrays import WORD_BITS, pad_rows, take, unpack_bits
 from jaxbandit_kernels.bitparallel import Sweep
 from jaxbandit_kernels.coins import ALL_LANES
+from jaxbandit_kernels.forms import by_platform
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import Stream
+from jaxbandit_kernels.loops import until_settled
 from jaxbandit_kernels.models import Model, edge_intervals, is_valid
 from jaxbandit_kernels.reverse import root_bits
 from jaxbandit_kernels.samplers import bernoulli
 from jaxbandit_kernels.seeds import are_valid, as_chances, as_seeds
+from jaxbandit_kernels.segments import by_target
 
 
 class Cascade(NamedTuple):
@@ -51,6 +54,7 @@ def cascade(key: Array, graph: GraphArrays, seeds: ArrayLike, *, model: Model = 
 
 
 @functools.partial(jax.jit, static_argnames="model")
+@by_platform
 def _cascade(key: Array, graph: GraphArrays, seeds: Array, model: Model) -> Cascade:
     stream, num_nodes = Stream.of(key), graph.num_nodes
     live = edge_intervals(graph, model).are_live(stream.child(0))[:-1]
@@ -65,14 +69,11 @@ def activation_times(graph: GraphArrays, live: Array, seeded: Array) -> Array:
     """Each node's distance from the seeds along live edges, or ``num_nodes + 1``."""
     never = graph.num_nodes + 1
 
-    def step(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        time, _ = carry
+    def step(time: Array) -> Array:
         arrival = jnp.where(live, take(time, graph.source) + 1, never)
-        sooner = time.at[graph.target].min(arrival)
-        return sooner, (sooner != time).any()
+        return jnp.minimum(time, by_target(graph, arrival, "min"))
 
-    start = jnp.where(seeded, 0, never).astype(jnp.int32)
-    return lax.while_loop(lambda carry: carry[1], step, (start, jnp.array(True)))[0]
+    return until_settled(step, jnp.where(seeded, 0, never).astype(jnp.int32))
 
 
 def arrivals(graph: GraphArrays, time: Array) -> Array:
@@ -84,15 +85,14 @@ def arrivals(graph: GraphArrays, time: Array) -> Array:
 def lucky_edges(stream: Stream, graph: GraphArrays, entered: Array) -> Array:
     """Of the ``entered`` edges into each node, one drawn by lot."""
     lot = jnp.where(entered, stream.distinct_bits(jnp.arange(graph.num_edges)), 0)
-    best_lot = jnp.zeros(graph.num_nodes, jnp.uint32).at[graph.target].max(lot)
+    best_lot = by_target(graph, lot, "max")
     return entered & (lot == take(best_lot, graph.target))
 
 
 def reach_of_each(graph: GraphArrays, live: Array, seeds: Array) -> Array:
     """``[seeds, num_nodes]``: whom each of the padded ``seeds`` reaches alone along live edges."""
-    sweep = Sweep.over(graph.incoming, graph, "ic")
-    words = jnp.where(pad_rows(live, graph.num_edges + 1), ALL_LANES, 0)
-    slots = tuple(take(words, band.edge)[..., None] for band in sweep.tiles)
+    sweep = Sweep.forward(graph, "ic")
+    slots = sweep.by_slot(jnp.where(live, ALL_LANES, 0)[:, None])
     rows = pad_rows(sweep.rows_of(seeds), len(seeds) + -len(seeds) % WORD_BITS, sweep.num_rows)
     reached = take(sweep.close(slots, root_bits(sweep.num_rows, rows)), sweep.row)
     return unpack_bits(reached).reshape(graph.num_nodes, -1)[:, : len(seeds)].T
@@ -101,4 +101,4 @@ def reach_of_each(graph: GraphArrays, live: Array, seeds: Array) -> Array:
 def _parents(stream: Stream, graph: GraphArrays, live: Array, time: Array) -> Array:
     num_nodes, is_lucky = graph.num_nodes, lucky_edges(stream, graph, live & arrivals(graph, time))
     winner = jnp.where(is_lucky, graph.source, num_nodes)
-    return jnp.full(num_nodes, num_nodes, jnp.int32).at[graph.target].min(winner)
+    return jnp.minimum(by_target(graph, winner, "min"), num_nodes)

@@ -13,11 +13,14 @@ from jax import Array, lax
 from jaxbandit_kernels.arrays import take
 from jaxbandit_kernels.bitparallel import Sweep
 from jaxbandit_kernels.cascades import activation_times, arrivals
+from jaxbandit_kernels.forms import by_platform
 from jaxbandit_kernels.graph import GraphArrays
+from jaxbandit_kernels.segments import by_target
 
 Ties = Literal["ours", "theirs", "proportional"]
 
 
+@by_platform
 def contest_shares(
     graph: GraphArrays, live: Array, ours: Array, theirs: Array, ties: Ties = "ours"
 ) -> Array:
@@ -33,19 +36,16 @@ def contest_shares(
     time = activation_times(graph, live, ours | theirs)
     arrived = live & arrivals(graph, time)
 
-    def by_target(of_edge: Array) -> Array:
-        return jnp.zeros(graph.num_nodes, jnp.float32).at[graph.target].add(of_edge)
-
     def settle(won: Array, offered: Array) -> Array:
         if ties == "proportional":
             return won / offered
         return jnp.float32(won > 0 if ties == "ours" else won == offered)
 
     def next_step(step: Array, share: Array) -> Array:
-        won = by_target(arrived * take(share, graph.source))
+        won = by_target(graph, arrived * take(share, graph.source))
         return jnp.where(time == step, settle(won, offered), share)
 
-    offered = jnp.maximum(by_target(arrived), 1)
+    offered = jnp.maximum(by_target(graph, jnp.float32(arrived)), 1)
     last = jnp.where(time <= graph.num_nodes, time, 0).max()
     return lax.fori_loop(1, last + 1, next_step, settle(jnp.float32(ours), 1.0 + theirs))
 

@@ -17,12 +17,14 @@ from jaxbandit_kernels.arrays import (
     materialize,
     pad_rows,
     read_block,
-    sorted_segment_sum,
     take,
     total_before,
 )
+from jaxbandit_kernels.forms import by_platform, gpu_form
+from jaxbandit_kernels.loops import when
+from jaxbandit_kernels.segments import long_sums
 
-_MEMBERS_PER_STEP = 256
+_MEMBERS_PER_STEP, _GPU_MEMBERS_PER_STEP = 256, 2**24
 _SETS_PER_STEP = 1024
 _CHOICES_PER_STEP = 32
 
@@ -118,7 +120,7 @@ class ListedSets(NamedTuple):
             # The running total may wrap around, but its differences are exact.
             return jnp.diff(take(total_before(jnp.append(materialize(worth), 0)), self.start))
         ends = jnp.zeros(len(worth), jnp.int32).at[self.start[1:]].add(1, mode="drop")
-        return sorted_segment_sum(worth, jnp.cumsum(ends), self.num_items)
+        return long_sums(worth, jnp.cumsum(ends), self.num_items)
 
     def gain(self, state: Array, item: Array) -> Array:
         def add_up(total: Array, element: Array, chance: Array) -> Array:
@@ -128,14 +130,17 @@ class ListedSets(NamedTuple):
 
     def add(self, state: Array, item: Array) -> Array:
         def cover(state: Array, element: Array, chance: Array) -> Array:
-            return state.at[element].multiply(1 - chance.astype(state.dtype), mode="drop")
+            # A set has no element twice, so each address gets one factor at most.
+            member = jnp.where(chance > 0, element, len(state))
+            factor = 1 - chance.astype(state.dtype)
+            return state.at[member].multiply(factor, mode="drop", unique_indices=True)
 
         return self._fold(item, cover, state)
 
     def _fold(self, item: Array, step: Any, initial: Array) -> Array:
         """Pass the set's members to ``step`` a block at a time, with chance 0 for the others."""
         begin, end = take(self.start, item), take(self.start, item + 1)
-        length = min(_MEMBERS_PER_STEP, len(self.element))
+        length = min(_GPU_MEMBERS_PER_STEP if gpu_form() else _MEMBERS_PER_STEP, len(self.element))
 
         def one_block(number: Array, carry: Array) -> Array:
             wanted = begin + number * length
@@ -146,6 +151,8 @@ class ListedSets(NamedTuple):
                 chance = chance * read_block(self.probability, first, length)
             return step(carry, read_block(self.element, first, length), chance)
 
+        if 0 < length == len(self.element):
+            return one_block(jnp.int32(0), initial)
         blocks = -((begin - end) // max(length, 1))
         return lax.fori_loop(jnp.int32(0), blocks, one_block, initial)
 
@@ -166,6 +173,8 @@ class PackedSets(NamedTuple):
         return ~jnp.zeros(self.bits.shape[1], jnp.uint32)
 
     def gains(self, state: Array) -> Array:
+        if gpu_form():
+            return lax.population_count(self.bits & state[None]).sum(axis=1, dtype=jnp.int32)
         # Some rows at a time, so that no second array as large as the bits is ever held.
         return lax.map(lambda row: _count(row & state), self.bits, batch_size=_SETS_PER_STEP)
 
@@ -201,6 +210,7 @@ class BestOf(NamedTuple):
         return jnp.maximum(state, take(self.offers, item))
 
 
+@by_platform
 def marginal_gains(objective: Objective, chosen: ArrayLike) -> Array:
     """What each of the items ``[k]`` adds to those before it. Padding and repeats add nothing."""
     chosen = jnp.asarray(chosen, jnp.int32)
@@ -212,12 +222,13 @@ def marginal_gains(objective: Objective, chosen: ArrayLike) -> Array:
     def step(state: Any, choice: tuple[Array, Array]) -> tuple[Any, Array]:
         item, counts = choice
         gain = jnp.where(counts, objective.gain(state, item), 0)
-        return lax.cond(counts, objective.add, lambda state, _: state, state, item), gain
+        return when(counts, lambda state: objective.add(state, item), state), gain
 
     return lax.scan(step, objective.empty(), (chosen, is_new))[1]
 
 
 @jax.jit
+@by_platform
 def coverage(sets: Objective, chosen: ArrayLike) -> Array:
     """The value of each choice in ``chosen``: indices ``[..., k]``, padded with the set count.
 

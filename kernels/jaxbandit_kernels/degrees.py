@@ -7,6 +7,7 @@ from jax import Array
 
 from jaxbandit_kernels.arrays import take
 from jaxbandit_kernels.graph import GraphArrays
+from jaxbandit_kernels.segments import by_source, by_target
 
 
 class FixedScores(NamedTuple):
@@ -52,14 +53,14 @@ class DegreeDiscount(NamedTuple):
         return jnp.zeros(self.num_items, bool)
 
     def gains(self, state: Array) -> Array:
-        graph, zeros = self.graph, jnp.zeros(self.num_items, jnp.float32)
-        from_seed = take(state, graph.source)
+        graph = self.graph
+        from_seed = jnp.float32(take(state, graph.source))
         if self.shared_probability is not None:
-            degree, seeded = jnp.diff(graph.outgoing.start), zeros.at[graph.target].add(from_seed)
+            degree, seeded = jnp.diff(graph.outgoing.start), by_target(graph, from_seed)
             return degree - 2 * seeded - (degree - seeded) * seeded * self.shared_probability
         worth = jnp.where(state, 0, 1.0 if self.values is None else self.values)
-        onward = zeros.at[graph.source].add(graph.probability * take(worth, graph.target))
-        missed = (zeros + 1).at[graph.target].multiply(1 - from_seed * graph.probability)
+        onward = by_source(graph, graph.probability * take(worth, graph.target))
+        missed = by_target(graph, 1 - from_seed * graph.probability, "multiply")
         return missed * (worth + onward)
 
     def gain(self, state: Array, item: Array) -> Array:

@@ -13,6 +13,7 @@ from jax import Array, lax
 
 from jaxbandit_kernels.arrays import read_block, take, write_block
 from jaxbandit_kernels.samplers import uniform
+from jaxbandit_kernels.segments import add_at
 
 REJECT, ACCEPT, TERMINALS = 0, 1, 2
 # The logarithm of 0, kept finite so that differences are never NaN.
@@ -91,7 +92,7 @@ def moment_terms(diagram: Diagram, odds: Array, features: Array) -> tuple[Array,
     def down(reach: Array, level: tuple[Array, ...]) -> tuple[Array, Array]:
         first, children, chances = level
         here = read_block(reach, first, children.shape[1])
-        return reach.at[children].add(here[None] * chances), here
+        return add_at(reach, children.ravel(), (here[None] * chances).ravel()), here
 
     levels = (diagram.firsts, diagram.low, diagram.high, take(features, diagram.items), chance)
     nothing = jnp.zeros((diagram.num_nodes, features.shape[1]))

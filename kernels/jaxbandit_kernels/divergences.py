@@ -6,6 +6,7 @@ from jax.scipy.special import rel_entr
 from jax.typing import ArrayLike
 
 from jaxbandit_kernels.arrays import materialize
+from jaxbandit_kernels.forms import by_platform
 from jaxbandit_kernels.samplers import hazard
 
 _NEWTON_STEPS = 3
@@ -18,6 +19,7 @@ def bernoulli_kl(p: ArrayLike, q: ArrayLike) -> Array:
     return rel_entr(p, q) + rel_entr(jnp.subtract(1, p), jnp.subtract(1, q))
 
 
+@by_platform
 def kl_upper_bound(mean: ArrayLike, divergence: ArrayLike) -> Array:
     """The largest q in [mean, 1] with ``bernoulli_kl(mean, q) <= divergence``, to within 1e-5.
 

@@ -24,10 +24,15 @@ from jaxbandit_kernels.arrays import (
     take,
     write_block,
 )
+from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.hashing import GOLDEN, Stream, mix
 from jaxbandit_kernels.walks import NOTE_MASK, Walk
 
-MAX_SAMPLES = 2**16
+MAX_SAMPLES = 2**24
+# A ticket has room for so many samples. A larger search also numbers such groups.
+GROUP = 2**16
+# Between two tests of whether the queue is empty.
+_GPU_STEPS = 8
 _NOBODY = 2**31 - 1
 
 
@@ -47,24 +52,26 @@ class _Items(NamedTuple):
 
     place: Array  # the position, or ~node
     ticket: Array  # the sample in the low 16 bits; above them the walk's note, or the attempt
+    group: Array | None  # the sample's other bits, if it has any
     hops: Array | None
 
 
 class _Claims(NamedTuple):
     """The hash table, and what each finished item asked of it."""
 
-    holder: Array  # [slots + 1]; the last slot takes the items that reached nothing
+    holder: Array  # [slots] and `_spare`
     node: Array  # [capacity]
     attempt: Array  # [capacity], a ticket
+    group: Array | None  # [capacity]
     was_first: Array  # [capacity]
 
 
 class _Search(NamedTuple):
-    queue: _Items  # [capacity + 1]; the last entry takes what is not queued
+    queue: _Items  # [capacity] and `_spare`
     head: Array
     tail: Array
-    # Carried, because reading the queue before writing to it would make XLA copy it.
-    block: _Items
+    # Carried on a CPU, where reading the queue before writing to it would make XLA copy it.
+    block: _Items | None
     claims: _Claims
     waves: Array
 
@@ -89,46 +96,70 @@ def search(
     capacity = max(capacity, starts.size + 2 * block)
     nowhere = walk.num_nodes
 
+    def read(queue: _Items, head: Array) -> _Items:
+        return jax.tree.map(lambda column: read_block(column, head, block), queue)
+
+    def has_room(state: _Search) -> Array:
+        return state.tail + 2 * block <= capacity
+
     def step(state: _Search) -> _Search:
-        place, ticket, hops = state.block
-        queued = state.head + jnp.arange(block, dtype=jnp.int32) < state.tail
-        at_node, sample = place < 0, ticket & (MAX_SAMPLES - 1)
-        streams = materialize(stream.child(first_sample + sample))
+        place, ticket, group, hops = state.block or read(state.queue, state.head)
+        # Steps that come after the end, or after an overflow, take no items.
+        end = jnp.where(has_room(state), state.tail, state.head)
+        queued = state.head + jnp.arange(block, dtype=jnp.int32) < end
+        at_node, sample = place < 0, ticket & (GROUP - 1)
+        streams = materialize(stream.child(first_sample + _whole(sample, group)))
 
         neighbor, sibling = walk.follow(streams, jnp.maximum(place, 0), ticket & NOTE_MASK)
         node = jnp.where(queued, jnp.where(at_node, ~place, neighbor), nowhere)
         node, attempt = materialize((node, jnp.where(at_node, ticket, sample)))
-        claims, is_first, collided = _claim(state.claims, state.head, node, attempt, nowhere)
+        claims, is_first, collided = _claim(state.claims, state.head, node, attempt, group, nowhere)
         child = walk.enter(streams, node)
 
-        siblings = _Items(sibling.position, sibling.note | sample, hops)
-        queue, tail = _append(state.queue, state.tail, siblings, queued & ~at_node & sibling.exists)
+        siblings = _Items(sibling.position, sibling.note | sample, group, hops)
         children = _Items(
             jnp.where(collided, ~node, child.position),
-            jnp.where(collided, attempt + MAX_SAMPLES, child.note | sample),
+            jnp.where(collided, attempt + GROUP, child.note | sample),
+            group,
             None if hops is None else hops + ~collided,
         )
-        queue, tail = _append(queue, tail, children, collided | (is_first & child.exists))
-        head = jnp.minimum(state.head + block, state.tail)
-        next_block = jax.tree.map(lambda column: read_block(column, head, block), queue)
-        return _Search(queue, head, tail, next_block, claims, state.waves + (head == state.tail))
+        arrivals = [
+            (siblings, queued & ~at_node & sibling.exists),
+            (children, collided | (is_first & child.exists)),
+        ]
+        if gpu_form():
+            arrivals = [jax.tree.map(lambda *halves: jnp.concatenate(halves), *arrivals)]
+        queue, tail = state.queue, state.tail
+        for items, wanted in arrivals:
+            queue, tail = _append(queue, tail, items, wanted)
+        head = jnp.minimum(state.head + block, end)
+        next_block = state.block and read(queue, head)
+        waves = state.waves + ((head == state.tail) & (head > state.head))
+        return _Search(queue, head, tail, next_block, claims, waves)
 
-    def can_step(state: _Search) -> Array:
-        return (state.head < state.tail) & (state.tail + 2 * block <= capacity)
+    def steps(state: _Search) -> _Search:
+        return lax.fori_loop(0, _GPU_STEPS, lambda _, state: step(state), state)
 
+    # A step after the end still writes its block of claims.
+    length = capacity + (block if gpu_form() else 0)
     sample = lax.broadcasted_iota(jnp.int32, starts.shape, 0)
-    queue = _Items(~jnp.clip(starts, 0, nowhere), sample, 0 * sample if count_hops else None)
-    queue = jax.tree.map(lambda column: pad_rows(column.ravel(), capacity + 1), queue)
-    num_slots = 1 << (2 * capacity - 1).bit_length()
-    unused = jnp.zeros(capacity, jnp.int32)
-    claims = _Claims(jnp.full(num_slots + 1, _NOBODY, jnp.int32), unused, unused, unused > 0)
-    first_block = jax.tree.map(lambda column: column[:block], queue)
-    zero = jnp.int32(0)
-    state = _Search(queue, zero, jnp.int32(starts.size), first_block, claims, zero)
-    state = lax.while_loop(can_step, step, state)
+    group = sample // GROUP if len(starts) > GROUP else None
+    hops = 0 * sample if count_hops else None
+    queue = _Items(~jnp.clip(starts, 0, nowhere), sample % GROUP, group, hops)
+    queue = jax.tree.map(lambda column: pad_rows(column.ravel(), length + _spare()), queue)
+    holders = jnp.full((1 << (2 * capacity - 1).bit_length()) + _spare(), _NOBODY, jnp.int32)
+    unused, zero = jnp.zeros(length, jnp.int32), jnp.int32(0)
+    claims = _Claims(holders, unused, unused, None if group is None else unused, unused > 0)
+    first_block = None if gpu_form() else read(queue, zero)
+    state = lax.while_loop(
+        lambda state: (state.head < state.tail) & has_room(state),
+        steps if gpu_form() else step,
+        _Search(queue, zero, jnp.int32(starts.size), first_block, claims, zero),
+    )
+    claims = state.claims
     return Visits(
-        sample=state.claims.attempt & (MAX_SAMPLES - 1),
-        node=jnp.where(state.claims.was_first, jnp.minimum(state.claims.node, nowhere), nowhere),
+        sample=_whole(claims.attempt & (GROUP - 1), claims.group)[:capacity],
+        node=jnp.where(claims.was_first, jnp.minimum(claims.node, nowhere), nowhere)[:capacity],
         items=state.tail,
         waves=state.waves,
         hops=None if state.queue.hops is None else state.queue.hops.max(),
@@ -136,35 +167,48 @@ def search(
     )
 
 
+def _spare() -> int:
+    """How many entries follow a table's own. Idle lanes write just past these own entries.
+
+    A CPU gives them an entry, since a write out of range is a branch that it cannot predict. A GPU
+    drops them, since they would all be atomic operations on one address.
+    """
+    return 0 if gpu_form() else 1
+
+
+def _whole(sample: Array, group: Array | None) -> Array:
+    return sample if group is None else group * GROUP + sample
+
+
 def _claim(
-    claims: _Claims, head: Array, node: Array, attempt: Array, nowhere: int
+    claims: _Claims, head: Array, node: Array, attempt: Array, group: Array | None, nowhere: int
 ) -> tuple[_Claims, Array, Array]:
     """Which items are the first at their node, and which met another node in their slot."""
-    num_slots = len(claims.holder) - 1
+    num_slots = len(claims.holder) - _spare()
     index = head + jnp.arange(len(node), dtype=jnp.int32)
-    nodes, attempts = (
-        write_block(claims.node, head, node),
-        write_block(claims.attempt, head, attempt),
-    )
-    slot = mix(node.astype(jnp.uint32) * GOLDEN, attempt.astype(jnp.uint32)) & (num_slots - 1)
+    own = (node, attempt, group)
+    asked = jax.tree.map(lambda column, part: write_block(column, head, part), claims[1:4], own)
+    word = node.astype(jnp.uint32) * GOLDEN
+    if group is not None:
+        word += mix(group.astype(jnp.uint32), 0)
+    slot = mix(word, attempt.astype(jnp.uint32)) & (num_slots - 1)
     slot = materialize(jnp.where(node != nowhere, slot.astype(jnp.int32), num_slots))
-    holders = claims.holder.at[slot].min(
-        index, mode="promise_in_bounds", wrap_negative_indices=False
-    )
+    holders = claims.holder.at[slot].min(index, mode="drop", wrap_negative_indices=False)
     holder = materialize(take(holders, slot))
-    held_node, held_attempt = materialize((take(nodes, holder), take(attempts, holder)))
+    held = materialize(jax.tree.map(lambda column: take(column, holder), asked))
+    differs = jax.tree.reduce(jnp.logical_or, jax.tree.map(jnp.not_equal, held, own))
     is_first = (node != nowhere) & (holder == index)
-    collided = (node != nowhere) & ((held_node != node) | (held_attempt != attempt))
     was_first = write_block(claims.was_first, head, is_first)
-    return _Claims(holders, nodes, attempts, was_first), is_first, collided
+    claims = _Claims(holders, asked[0], asked[1], asked[2], was_first)
+    return claims, is_first, (node != nowhere) & differs
 
 
 def _append(queue: _Items, tail: Array, items: _Items, wanted: Array) -> tuple[_Items, Array]:
     wanted = materialize(wanted)
     before, count = count_before(wanted)
-    index = materialize(jnp.where(wanted, tail + before, len(queue.place) - 1))
+    index = materialize(jnp.where(wanted, tail + before, len(queue.place) - _spare()))
 
     def write(column: Array, values: Array) -> Array:
-        return column.at[index].set(values, mode="promise_in_bounds", wrap_negative_indices=False)
+        return column.at[index].set(values, mode="drop", wrap_negative_indices=False)
 
     return jax.tree.map(write, queue, items), tail + count

@@ -22,7 +22,7 @@ class Tiles(NamedTuple):
 
 
 class Adjacency(NamedTuple):
-    """Every node's edges in one direction: as lists for searches, and as tiles for sweeps.
+    """Every node's edges in one direction: as lists, and as tiles for a CPU's sweeps.
 
     Node v's list takes the positions from ``start[v]`` up to ``start[v + 1]``.
     """
@@ -37,6 +37,11 @@ class Adjacency(NamedTuple):
     def num_slots(self) -> int:
         """Edges and padding in all tiles: the work of one sweep."""
         return sum(band.edge.size for band in self.tiles)
+
+    @property
+    def degree_bound(self) -> int:
+        """No list is longer: the first row's edges all lie in the first band."""
+        return sum(len(band.edge) * band.edge.shape[2] for band in self.tiles[:1])
 
 
 @jax.tree_util.register_dataclass

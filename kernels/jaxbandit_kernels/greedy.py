@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit_kernels.arrays import blocked_sum, pad_rows, read_block, take, write_block
 from jaxbandit_kernels.coverage import Objective
+from jaxbandit_kernels.forms import by_platform, gpu_form
 from jaxbandit_kernels.selection import top_k
 
 
@@ -28,6 +29,7 @@ class _Progress(NamedTuple):
 
 
 @functools.partial(jax.jit, static_argnames=("k", "lazy", "per_cost"))
+@by_platform
 def greedy(
     objective: Objective,
     k: int,
@@ -52,8 +54,8 @@ def greedy(
         per_cost: If false, rank by gain alone; costs then only decide what still fits. Static.
         allowed: A mask ``[num_items]`` of the candidates.
         lazy: Bring only the leading gains up to date, which gives the same answer if gains never
-            grow (CELF; Leskovec et al., 2007). Far faster on large problems, but not under
-            ``vmap``. Static.
+            grow (CELF; Leskovec et al., 2007). Far faster on large problems on a CPU, but not
+            under ``vmap``. A GPU brings all up to date, which is one step there. Static.
         key: Break ties at random instead. Not with ``lazy``.
 
     >>> from jaxbandit_kernels.coverage import MatrixSets
@@ -75,17 +77,18 @@ def greedy(
 
     def step(progress: _Progress, tie_key: Array | None) -> tuple[_Progress, Selection]:
         state, scores, left = progress
-        if lazy:
+        if lazy and not gpu_form():
             item, scores = _refresh_leaders(
                 lambda i: objective.gain(state, i) / take(price, i), scores
             )
+            gain = objective.gain(state, item)
         else:
-            scores = jnp.where(scores > -jnp.inf, objective.gains(state) / price, -jnp.inf)
+            gains = objective.gains(state)
+            scores = jnp.where(scores > -jnp.inf, gains / price, -jnp.inf)
             item = _first_largest(scores if tie_key is None else top_k(tie_key, scores, 1))
+            gain = take(gains, item)
         exists = take(scores, item) > -jnp.inf
-        pick = Selection(
-            jnp.where(exists, item, count), jnp.where(exists, objective.gain(state, item), 0)
-        )
+        pick = Selection(jnp.where(exists, item, count), jnp.where(exists, gain, 0))
         left -= take(cost, item)
         still_open = (cost <= left) & (jnp.arange(count) != item)
         return _Progress(

@@ -17,11 +17,12 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbandit_kernels.arrays import blocked_sum, pad_rows, take
+from jaxbandit_kernels.arrays import blocked_sum, take
 from jaxbandit_kernels.bitparallel import Sweep
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import Stream
-from jaxbandit_kernels.reverse import Roots, reverse_sweep, root_bits
+from jaxbandit_kernels.reverse import Roots, root_bits
+from jaxbandit_kernels.segments import reduce_by
 from jaxbandit_kernels.tallies import Batch, BitParallel, lane_totals
 
 _NEARLY_CERTAIN = 0.99
@@ -38,8 +39,8 @@ def ic_gradient(
     stream: Stream, graph: GraphArrays, chances: Array, values: Array, samples: int, by_seed: bool
 ) -> Gradient:
     """The gradient at these seeding ``chances``. Its seed part is only right ``by_seed``."""
-    kernel = BitParallel(min(8, -(-samples // 32)), stratified=True)
-    forward, backward = kernel.prepare(graph, "ic"), reverse_sweep(graph, "ic")
+    kernel = BitParallel.suiting(graph, samples, stratified=True)
+    forward, backward = Sweep.forward(graph, "ic"), Sweep.backward(graph, "ic")
     roots, total_value = Roots.of(graph.num_nodes, values), blocked_sum(values)
     # Edges and then seeds, as one list of things that may be present.
     present = jnp.concatenate([graph.probability, chances])
@@ -100,9 +101,8 @@ class _Removal(NamedTuple):
         num_edges = self.graph.num_edges
         removed = Roots.of(len(appeal), appeal).draw(stream, numbers)
         gone = root_bits(len(appeal), removed)
-        dead = pad_rows(gone[:num_edges], num_edges + 1)
-        bands = zip(self.live, self.sweep.tiles, strict=True)
-        live = tuple(bits & ~take(dead, band.edge) for bits, band in bands)
+        bands = zip(self.live, self.sweep.by_slot(gone[:num_edges]), strict=True)
+        live = tuple(bits & ~dead for bits, dead in bands)
         without = self.sweep.close(live, self.seeded & ~self.sweep.by_row(gone[num_edges:]))
         loss = lane_totals(self.closed & ~without, self.values)
-        return jnp.zeros_like(appeal).at[removed].add(loss * blocked_sum(appeal) / appeal[removed])
+        return reduce_by("add", loss * blocked_sum(appeal) / appeal[removed], removed, len(appeal))

@@ -10,7 +10,8 @@ from jax import Array, lax
 from jax.custom_derivatives import SymbolicZero
 from jax.typing import ArrayLike
 
-from jaxbandit_kernels.arrays import WORD_BITS, blocked_sum
+from jaxbandit_kernels.arrays import blocked_sum
+from jaxbandit_kernels.forms import by_platform
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.ic_gradient import Gradient, ic_gradient
@@ -81,8 +82,6 @@ def spread(
         values = jnp.asarray(values, jnp.float32)
         if values.shape != (graph.num_nodes,):
             raise ValueError(f"expected {graph.num_nodes} values, not shape {values.shape}")
-    if kernel is None:
-        kernel = BitParallel(min(8, -(-samples // WORD_BITS)), samples >= MIN_STRATIFIED_SAMPLES)
     estimate = _differentiable(
         model, samples, kernel, key, graph.arrays, jnp.atleast_2d(seeds), values
     )
@@ -92,15 +91,17 @@ def spread(
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
+@by_platform
 def _estimate(
     model: Model,
     samples: int,
-    kernel: Kernel,
+    chosen: Kernel | None,
     key: Array,
     graph: GraphArrays,
     seed_sets: Array,
     values: Array | None,
 ) -> Spread:
+    kernel = chosen or BitParallel.suiting(graph, samples, samples >= MIN_STRATIFIED_SAMPLES)
     prepared: Any = kernel.prepare(graph, model)
     stream = Stream.of(key)
 
@@ -131,7 +132,7 @@ _differentiable = jax.custom_jvp(_estimate, nondiff_argnums=(0, 1, 2))
 
 
 def _with_tangents(
-    model: Model, samples: int, kernel: Kernel, primals: tuple[Any, ...], tangents: tuple[Any, ...]
+    model: Model, samples: int, kernel: Any, primals: tuple[Any, ...], tangents: tuple[Any, ...]
 ) -> tuple[Spread, Spread]:
     estimate = _estimate(model, samples, kernel, *primals)
     _, graph_change, seed_change, value_change = tangents
@@ -162,6 +163,7 @@ _differentiable.defjvp(_with_tangents, symbolic_zeros=True)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
+@by_platform
 def _gradients(
     model: Model,
     samples: int,

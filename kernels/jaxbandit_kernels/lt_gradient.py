@@ -17,6 +17,7 @@ from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.ic_gradient import Gradient
 from jaxbandit_kernels.models import edge_intervals
 from jaxbandit_kernels.samplers import bernoulli
+from jaxbandit_kernels.segments import add_at, by_target
 
 
 def lt_gradient(
@@ -42,8 +43,8 @@ def _in_forest(graph: GraphArrays, live: Array, seeded: Array, values: Array) ->
     """Arrays over the nodes have one more entry, ``nobody``, who is the parent of every root."""
     source, target, nobody = graph.source, graph.target, graph.num_nodes
     node, seeded = jnp.arange(nobody + 1, dtype=jnp.int32), pad_rows(seeded, nobody + 1)
-    parent = jnp.full(nobody + 1, nobody, jnp.int32).at[target].min(jnp.where(live, source, nobody))
-    parent = jnp.where(seeded, nobody, parent)
+    kept = jnp.minimum(by_target(graph, jnp.where(live, source, nobody), "min"), nobody)
+    parent = jnp.where(seeded, nobody, pad_rows(kept, nobody + 1, nobody))
 
     # Far enough up, all that is left are cycles. Each is cut open at its smallest node.
     far, smallest = _jump(parent, node, lambda least, up, _: jnp.minimum(least, take(least, up)))
@@ -54,7 +55,7 @@ def _in_forest(graph: GraphArrays, live: Array, seeded: Array, values: Array) ->
         carry: tuple[Array, Array, Array], up: Array, _: Array
     ) -> tuple[Array, Array, Array]:
         below, depth, root = carry
-        return below.at[up].add(below), depth + take(depth, up), take(root, root)
+        return add_at(below, up, below), depth + take(depth, up), take(root, root)
 
     has_parent = parent < nobody
     start = (
@@ -73,9 +74,9 @@ def _in_forest(graph: GraphArrays, live: Array, seeded: Array, values: Array) ->
 
     descends = (height >= 0) & (_jump(parent, source, lift)[1] == target)
     supports = take(take(seeded, root), source) & ~descends
-    active_anyway = jnp.zeros(nobody + 1, bool).at[target].max(live & supports)
+    active_anyway = by_target(graph, jnp.int32(live & supports)) > 0
     edges = jnp.where(supports, take(jnp.where(seeded, 0, below), target), 0)
-    return Gradient(edges, jnp.where(active_anyway, 0, below)[:-1])
+    return Gradient(edges, jnp.where(active_anyway, 0, below[:-1]))
 
 
 def _jump(parent: Array, carry: Any, step: Callable[[Any, Array, Array], Any]) -> tuple[Array, Any]:

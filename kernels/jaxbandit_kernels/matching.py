@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit_kernels.hashing import split
+from jaxbandit_kernels.loops import bounded_loop
 from jaxbandit_kernels.samplers import uniform
 
 
@@ -76,13 +77,11 @@ def _augment(costs: Array, matching: _Matching, new_row: Array) -> _Matching:
 
     far, nowhere = jnp.full(columns, jnp.inf, costs.dtype), jnp.full(columns, new_row)
     start = _Search(new_row, jnp.int32(0), jnp.zeros_like(far[0]), far, nowhere, far < 0)
-    search = lax.while_loop(lambda search: search.row < rows, settle_nearest, start)
+    search = bounded_loop(lambda search: search.row < rows, settle_nearest, start, rows)
     slack = jnp.where(search.settled, search.reach - search.distance, 0)
     row_slack = jnp.where(
         jnp.arange(rows) == new_row, search.reach, jnp.append(slack, 0)[column_of]
     )
-    return _Matching(
-        lax.while_loop(lambda carry: carry[1] < columns, hand_over, (column_of, search.column))[0],
-        row_price + row_slack,
-        column_price - slack,
-    )
+    path = (column_of, search.column)
+    column_of, _ = bounded_loop(lambda carry: carry[1] < columns, hand_over, path, rows)
+    return _Matching(column_of, row_price + row_slack, column_price - slack)

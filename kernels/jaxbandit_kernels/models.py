@@ -14,8 +14,10 @@ import numpy as np
 from jax import Array
 
 from jaxbandit_kernels.arrays import pad_rows, take, total_before
+from jaxbandit_kernels.forms import by_platform
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import GOLDEN, Stream, to_unit_interval
+from jaxbandit_kernels.segments import by_target
 
 Model = Literal["ic", "lt"]
 
@@ -74,6 +76,7 @@ def stacked_in_weights(graph: GraphArrays) -> tuple[Array, Array]:
     return low, low + weight
 
 
+@by_platform
 def is_valid(graph: GraphArrays, model: Model) -> Array:
     """Whether all probabilities lie in [0, 1] and, under LT, no in-weights sum above 1."""
     check_model(model)
@@ -89,8 +92,7 @@ def possible(graph: GraphArrays, weights: Array, model: Model) -> Array:
     weights = jnp.clip(jnp.nan_to_num(weights), 0, 1)
     if model == "ic":
         return weights
-    in_weight = jnp.zeros(graph.num_nodes, jnp.float32).at[graph.target].add(weights)
-    return weights / jnp.maximum(take(in_weight, graph.target), 1)
+    return weights / jnp.maximum(take(by_target(graph, weights), graph.target), 1)
 
 
 def to_units(probability: Array) -> Array:

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit_kernels.arrays import take
+from jaxbandit_kernels.segments import reduce_by
 
 
 class SpreadPolynomial(NamedTuple):
@@ -23,7 +24,7 @@ class SpreadPolynomial(NamedTuple):
     def spreads(self, probability: Array, rivals: Array | int = 0) -> Array:
         """The spread of each set, against the rivals with this number."""
         groups = sum(self.seed_sets.shape[1:] + self.group.shape) + 1
-        none_live = 1 - jnp.zeros(groups, jnp.float32).at[self.group].add(probability)
+        none_live = 1 - reduce_by("add", probability, self.group, groups)
         terms = take(jnp.concatenate([probability, none_live]), self.factors).prod(axis=1)
         return jnp.matmul(self._against(rivals), terms, precision="highest")
 

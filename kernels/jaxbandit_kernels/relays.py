@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit_kernels.arrays import pad_rows, take, total_before
+from jaxbandit_kernels.segments import reduce_by
 
 _SHORTEST_PIECE = 256
 _FEWEST_PIECES = 8
@@ -30,7 +31,8 @@ class RelayedLists(NamedTuple):
         end = pad_rows(start[1:], len(start), start[-1])
         degree = end - start
         # The root of the steps, as the list of relays and each piece are both walked in turn.
-        pieces = jnp.sqrt(jnp.zeros(len(start), jnp.float32).at[owner].add(steps)).astype(jnp.int32)
+        steps = reduce_by("add", steps, owner, len(start), is_sorted=True)
+        pieces = jnp.sqrt(steps).astype(jnp.int32)
         pieces = jnp.minimum(pieces, degree // _SHORTEST_PIECE)
         pieces = jnp.where(pieces >= _FEWEST_PIECES, pieces, 0)
         length = -(-degree // jnp.maximum(pieces, 1))

@@ -15,12 +15,14 @@ from jax.typing import ArrayLike
 from jaxbandit_kernels.arrays import WORD_BITS, blocked_sum, take
 from jaxbandit_kernels.bitparallel import Sweep
 from jaxbandit_kernels.coverage import ListedSets, PackedSets
+from jaxbandit_kernels.forms import by_platform
 from jaxbandit_kernels.frontier import Visits
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.models import Model, is_valid, to_units
 from jaxbandit_kernels.samplers import to_index
-from jaxbandit_kernels.tallies import BitParallel, Frontier, Kernel
+from jaxbandit_kernels.segments import count_by
+from jaxbandit_kernels.tallies import CPU_WORDS, BitParallel, Frontier, Kernel
 from jaxbandit_kernels.walks import Walk, reverse_walk
 
 
@@ -78,13 +80,15 @@ def reverse_sets(
     """
     if samples < 1:
         raise ValueError(f"samples must be at least 1, not {samples}")
-    kernel = kernel or BitParallel(min(8, -(-samples // WORD_BITS)))
     worth = None if values is None else jnp.asarray(values, jnp.float32)
     return _reverse_sets(key, graph.arrays, worth, samples, model, kernel)
 
 
-def reverse_sweep(graph: GraphArrays, model: Model) -> Sweep:
-    return Sweep.over(graph.outgoing, graph, model)
+def joined(batches: Array, samples: int) -> PackedSets:
+    """From ``[batches, num_nodes, words]``, with as many words however wide the batches were."""
+    words = -(-samples // WORD_BITS)
+    words += -words % min(CPU_WORDS, words)
+    return PackedSets(jnp.moveaxis(batches, 0, 1).reshape(batches.shape[1], -1)[:, :words])
 
 
 def root_bits(num_rows: int, rows: Array) -> Array:
@@ -111,24 +115,44 @@ def listed_batch(
     return kernel.search_from(stream, first, starts, walk)
 
 
+def packed_hits(bits: Array, seeds: Array) -> Array:
+    """For each seed, the sets of a `packed_batch` that it meets and no earlier seed does."""
+    met = lax.associative_scan(jnp.bitwise_or, take(bits, seeds))
+    return jnp.diff(lax.population_count(met).sum(axis=1, dtype=jnp.int32), prepend=0)
+
+
+def listed_hits(found: Visits, place: Array, samples: int, k: int) -> Array:
+    """Like `packed_hits`. ``place`` is a seed's place, and ``k`` for other nodes and padding."""
+    own = take(place, found.node)
+    sample = jnp.where(own < k, found.sample, samples)
+    return count_by(jnp.full(samples, k, jnp.int32).at[sample].min(own, mode="drop"), k)
+
+
 def _roots_until(stream: Stream, roots: Roots, first: Array, stop: Array, count: int) -> Array:
     samples = first + jnp.arange(count, dtype=jnp.int32)
     return jnp.where(samples < stop, roots.draw(stream, samples), roots.num_nodes)
 
 
 @functools.partial(jax.jit, static_argnums=(3, 4, 5))
+@by_platform
 def _reverse_sets(
-    key: Array, graph: GraphArrays, values: Array | None, samples: int, model: Model, kernel: Kernel
+    key: Array,
+    graph: GraphArrays,
+    values: Array | None,
+    samples: int,
+    model: Model,
+    chosen: Kernel | None,
 ) -> ReverseSets:
+    kernel = chosen or BitParallel.suiting(graph, samples, stratified=False)
     stream, roots, stop = Stream.of(key), Roots.of(graph.num_nodes, values), jnp.int32(samples)
     firsts = jnp.arange(0, samples, kernel.samples, dtype=jnp.int32)
     valid = is_valid(graph, model)
     if values is not None:
         valid &= (values >= 0).all() & (values > 0).any()
     if isinstance(kernel, BitParallel):
-        sweep = reverse_sweep(graph, model)
+        sweep = Sweep.backward(graph, model)
         bits = lax.map(lambda at: packed_batch(stream, sweep, roots, at, stop, kernel), firsts)
-        return ReverseSets(PackedSets(jnp.moveaxis(bits, 0, 1).reshape(graph.num_nodes, -1)), valid)
+        return ReverseSets(joined(bits, samples), valid)
     walk = reverse_walk(graph, model)
     found = lax.map(lambda at: listed_batch(stream, walk, roots, at, stop, kernel), firsts)
     sample = (found.sample + firsts[:, None]).ravel()

@@ -13,6 +13,9 @@ from jax import Array, lax
 from jax.scipy.linalg import solve_triangular
 from jax.typing import ArrayLike
 
+from jaxbandit_kernels.forms import by_platform
+from jaxbandit_kernels.loops import short_scan
+
 
 class Ridge(NamedTuple):
     """``factor[:, :-1]`` is upper triangular with ``R' R = V``; its last column is ``R theta``."""
@@ -43,6 +46,7 @@ class Ridge(NamedTuple):
         """So many regressions along a new first axis, for ``vmap``."""
         return jax.tree.map(lambda leaf: jnp.tile(leaf[None], (count, 1, 1)), self)
 
+    @by_platform
     def observe(self, features: Array, outcome: ArrayLike) -> "Ridge":
         """Add one row ``[d]``. A row of zeros changes nothing, which is how to mask one."""
 
@@ -53,10 +57,10 @@ class Ridge(NamedTuple):
             # From ``row`` to ``cosine row + sine new``, without the cancellation in ``cosine - 1``.
             change = sine * (new - sine / (1 + cosine) * row) - excess
             rotated = Ridge(row + change, (row + change - row) - change)
-            return (cosine * new - sine * row).at[i].set(0), rotated
+            return jnp.where(jnp.arange(len(row)) == i, 0, cosine * new - sine * row), rotated
 
         new = jnp.append(features, outcome).astype(jnp.float32)
-        return lax.scan(rotate, new, (jnp.arange(len(self.factor)), self))[1]
+        return short_scan(rotate, new, (jnp.arange(len(self.factor)), self))[1]
 
     def observe_all(self, features: Array, outcomes: Array) -> "Ridge":
         """Add the rows ``[items, d]`` in turn."""
@@ -64,6 +68,7 @@ class Ridge(NamedTuple):
             0
         ]
 
+    @by_platform
     def predict(self, features: Array) -> tuple[Array, Array]:
         """For each row of ``[items, d]``: the mean ``x' theta`` and the width ``|x|_(V^-1)``."""
 
@@ -73,7 +78,7 @@ class Ridge(NamedTuple):
             return rest - row[:-1, None] * whitened[None], whitened
 
         rows = (jnp.arange(len(self.factor)), self.factor)
-        whitened = lax.scan(substitute, features.T.astype(jnp.float32), rows)[1]
+        whitened = short_scan(substitute, features.T.astype(jnp.float32), rows)[1]
         return (whitened * self.factor[:, -1:]).sum(axis=0), jnp.sqrt((whitened**2).sum(axis=0))
 
     def parameters(self, noise: ArrayLike = 0.0) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,9 +11,14 @@ from jax.typing import ArrayLike
 
 from jaxbandit_kernels.arrays import materialize
 from jaxbandit_kernels.batching import for_groups, grouped, item_numbers, runs_last, ungrouped
+from jaxbandit_kernels.forms import by_platform, gpu_form
 from jaxbandit_kernels.hashing import Stream, to_unit_interval
+from jaxbandit_kernels.loops import rare_loop
 
 Shape = Sequence[int]
+
+# So many proposals all fail about once in 10^10 draws of a whole shape, and once in 10^8 at worst.
+_WIDE_ATTEMPTS = 6
 
 
 def uniform(key: Array, shape: Shape = ()) -> Array:
@@ -38,7 +44,7 @@ def randint(key: Array, shape: Shape, count: ArrayLike) -> Array:
     return to_index(_bits(stream.child(0), shape), _bits(stream.child(1), shape), count)
 
 
-@jax.jit
+@by_platform
 def beta(key: Array, a: ArrayLike, b: ArrayLike) -> Array:
     """Draws from Beta(a, b), in the shape of ``a`` and ``b`` broadcast together.
 
@@ -49,7 +55,7 @@ def beta(key: Array, a: ArrayLike, b: ArrayLike) -> Array:
     if a.size == 0:
         return a
     flat = lax.stop_gradient((a.ravel(), b.ravel()))
-    return runs_last(_beta)(Stream.of(key), *flat).reshape(a.shape)
+    return (_wide_beta if gpu_form() else _grouped_beta)(Stream.of(key), *flat).reshape(a.shape)
 
 
 def to_index(high_bits: Array, low_bits: Array, count: ArrayLike) -> Array:
@@ -67,22 +73,56 @@ def hazard(probability: Array) -> Array:
     return jnp.where(probability < 1 / 32, series, -jnp.log(1 - probability))
 
 
-def _beta(stream: Stream, a: Array, b: Array) -> Array:
+class _Proposals(NamedTuple):
+    stream: Stream
+    shape: Array
+    attempt: Array
+    draws: Array  # -1 where all have failed so far
+
+
+def _wide_beta(stream: Stream, a: Array, b: Array) -> Array:
+    """The GPU's form. Every draw gets several proposals, and takes the first that succeeds."""
+    shape = _at_least_one(jnp.stack([a, b]))
+    proposals = _Proposals(stream.child(0), shape, jnp.int32(0), jnp.full_like(shape, -1))
+    for _ in range(_WIDE_ATTEMPTS):
+        proposals = _propose_again(proposals)
+    x, y = rare_loop(_has_failures, _propose_again, proposals).draws
+    return _with_small_shapes(stream, *(array[None] for array in (a, b, x, y)))[0]
+
+
+def _has_failures(proposals: _Proposals) -> Array:
+    return (proposals.draws < 0).any()
+
+
+@jax.jit
+def _propose_again(proposals: _Proposals) -> _Proposals:
+    stream, shape, attempt, draws = proposals
+    again = _propose_gamma(stream.child(attempt), shape)
+    return _Proposals(stream, shape, attempt + 1, jnp.where(draws < 0, again, draws))
+
+
+@jax.jit
+@runs_last
+def _grouped_beta(stream: Stream, a: Array, b: Array) -> Array:
+    """The CPU's form, which proposes again only where a proposal has failed."""
     count, stream = len(a), for_groups(stream)
     a, b = grouped(a, fill=1), grouped(b, fill=1)
     x, y = _gamma(stream.child(0), a), _gamma(stream.child(1), b)
-
-    def with_small_shapes() -> Array:
-        # Gamma(s) is Gamma(s + 1) U^(1/s), which underflows unless it is kept as a logarithm.
-        def log_gamma(identity: int, draw: Array, shape: Array) -> Array:
-            log_u = jnp.log(to_unit_interval(stream.child(identity).bits(item_numbers(shape))))
-            return jnp.log(draw) + jnp.where(shape < 1, log_u / shape, 0)
-
-        scaled = lax.logistic(log_gamma(2, x, a) - log_gamma(3, y, b))
-        return jnp.where(jnp.minimum(a, b) < 1, scaled, x / (x + y))
-
     any_small = materialize(jnp.where((a < 1) | (b < 1), 1, 0).max(axis=1)).max() > 0
-    return ungrouped(lax.cond(any_small, with_small_shapes, lambda: x / (x + y)), count)
+    draws = lax.cond(any_small, lambda: _with_small_shapes(stream, a, b, x, y), lambda: x / (x + y))
+    return ungrouped(draws, count)
+
+
+def _with_small_shapes(stream: Stream, a: Array, b: Array, x: Array, y: Array) -> Array:
+    """The beta draw from the two gamma draws, where a shape below 1 was drawn with 1 added."""
+
+    # Gamma(s) is Gamma(s + 1) U^(1/s), which underflows unless it is kept as a logarithm.
+    def log_gamma(identity: int, draw: Array, shape: Array) -> Array:
+        log_u = jnp.log(to_unit_interval(stream.child(identity).bits(item_numbers(shape))))
+        return jnp.log(draw) + jnp.where(shape < 1, log_u / shape, 0)
+
+    scaled = lax.logistic(log_gamma(2, x, a) - log_gamma(3, y, b))
+    return jnp.where(jnp.minimum(a, b) < 1, scaled, x / (x + y))
 
 
 @jax.jit
@@ -91,7 +131,7 @@ def _gamma(stream: Stream, shape: Array) -> Array:
 
     At most one proposal in 20 fails, so the retries take one member of each group at a time.
     """
-    shape = jnp.where(shape < 1, shape + 1, shape) + jnp.where(_is_shape(shape), 0, jnp.nan)
+    shape = _at_least_one(shape)
     member = lax.broadcasted_iota(jnp.int32, shape.shape, 1)
 
     def last_failed(draws: Array) -> Array:
@@ -110,8 +150,10 @@ def _gamma(stream: Stream, shape: Array) -> Array:
     return lax.while_loop(lambda carry: carry[2].max() >= 0, retry, start)[1]
 
 
-def _is_shape(shape: Array) -> Array:
-    return (shape > 0) & (shape < jnp.inf)
+def _at_least_one(shape: Array) -> Array:
+    """With 1 added below 1, and NaN for what is no shape."""
+    is_shape = (shape > 0) & (shape < jnp.inf)
+    return jnp.where(shape < 1, shape + 1, shape) + jnp.where(is_shape, 0, jnp.nan)
 
 
 @jax.jit

@@ -9,19 +9,22 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbandit_kernels.arrays import take
+from jaxbandit_kernels.bitparallel import Sweep
 from jaxbandit_kernels.coins import ALL_LANES
 from jaxbandit_kernels.contests import Ties, close_before_rivals
 from jaxbandit_kernels.coverage import PackedSets
+from jaxbandit_kernels.forms import by_platform
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.models import Model
-from jaxbandit_kernels.reverse import reverse_sweep, root_bits
+from jaxbandit_kernels.reverse import joined, root_bits
 from jaxbandit_kernels.samplers import to_index
 from jaxbandit_kernels.tallies import BitParallel
 
-BATCH = BitParallel(8, stratified=True)
+BATCH_SETS = 256
 
 
+@by_platform
 def seeding_sets(
     key: Array,
     graph: GraphArrays,
@@ -34,13 +37,14 @@ def seeding_sets(
 
     Proportional ties have no exact reverse sets, and count as won half of the time.
     """
-    stream, sweep = Stream.of(key), reverse_sweep(graph, model)
-    samples = batches * BATCH.samples
+    stream, sweep = Stream.of(key), Sweep.backward(graph, model)
+    samples = batches * BATCH_SETS
+    kernel = BitParallel.suiting(graph, samples, stratified=True)
     turn, spacing = stream.child(-3).bits(0), np.uint32(2**32 // samples)
 
     def batch(first: Array) -> Array:
-        words = BATCH.word_numbers(first)
-        point = turn + spacing * (first + jnp.arange(BATCH.samples)).astype(jnp.uint32)
+        words = kernel.word_numbers(first)
+        point = turn + spacing * (first + jnp.arange(kernel.samples)).astype(jnp.uint32)
         roots = to_index(point, jnp.zeros_like(point), graph.num_nodes)
         state = root_bits(sweep.num_rows, sweep.rows_of(roots))
         live = sweep.draw(stream, words, stratified=True)
@@ -51,5 +55,5 @@ def seeding_sets(
             wins = jnp.full_like(wins, ALL_LANES if ties == "ours" else 0)
         return take(close_before_rivals(sweep, live, state, rivals, wins), sweep.row)
 
-    bits = lax.map(batch, jnp.arange(0, samples, BATCH.samples, dtype=jnp.int32))
-    return PackedSets(jnp.moveaxis(bits, 0, 1).reshape(graph.num_nodes, -1))
+    bits = lax.map(batch, jnp.arange(0, samples, kernel.samples, dtype=jnp.int32))
+    return joined(bits, samples)

@@ -11,15 +11,19 @@ from jax.typing import ArrayLike
 
 from jaxbandit_kernels.arrays import materialize, rounded_once
 from jaxbandit_kernels.batching import for_groups, grouped, item_numbers, runs_last, ungrouped
+from jaxbandit_kernels.forms import by_platform, gpu_form
 from jaxbandit_kernels.hashing import Stream
 
 _NAN_RANK = np.uint32(2**32 - 1)
 _INFINITY_BITS = 0x7F800000
 # Going down value by value takes two passes for each; going bit by bit takes 32 in all.
 _MAX_DESCENT = 16
+# Comparing all pairs is one launch, and up to here also less work for a GPU than a sort.
+_MAX_PAIRWISE = 128
 
 
 @functools.partial(jax.jit, static_argnames="k")
+@by_platform
 def top_k(key: Array, scores: ArrayLike, k: int) -> Array:
     """A mask ``[items]`` of the ``k`` largest ``scores``. ``k`` is static.
 
@@ -33,11 +37,14 @@ def top_k(key: Array, scores: ArrayLike, k: int) -> Array:
     if scores.ndim != 1 or not 1 <= k <= len(scores):
         raise ValueError(f"cannot choose {k} from scores of shape {scores.shape}")
     floating = jnp.issubdtype(scores.dtype, jnp.floating)
-    choose = functools.partial(_choose, k=k, may_hold_nan=floating)
+    choose = functools.partial(
+        _choose_at_once if gpu_form() else _choose, k=k, may_hold_nan=floating
+    )
     return runs_last(choose)(Stream.of(key), _ranks(lax.stop_gradient(scores)))
 
 
 @functools.partial(jax.jit, static_argnames="k")
+@by_platform
 def top_k_list(key: Array, scores: ArrayLike, k: int) -> Array:
     """The items ``[k]`` with the largest ``scores``, best first. ``k`` is static.
 
@@ -52,7 +59,8 @@ def top_k_list(key: Array, scores: ArrayLike, k: int) -> Array:
     if scores.ndim == 0 or scores.shape[:-1] not in ((), (k,)) or not 1 <= k <= scores.shape[-1]:
         raise ValueError(f"cannot list {k} from scores of shape {scores.shape}")
     ranks = jnp.atleast_2d(_ranks(lax.stop_gradient(scores)))
-    return runs_last(functools.partial(_list, k=k))(Stream.of(key), ranks)
+    fill = _list_at_once if gpu_form() and len(ranks) == 1 else _list
+    return runs_last(functools.partial(fill, k=k))(Stream.of(key), ranks)
 
 
 def _ranks(scores: Array) -> Array:
@@ -94,6 +102,47 @@ def _list(stream: Stream, rows: Array, k: int) -> Array:
 
     listed = lax.scan(fill, ~jnp.zeros_like(number), jnp.arange(k))[1].astype(jnp.int32)
     return jnp.where(listed.max(axis=0, keepdims=True) == count, count, listed)
+
+
+def _choose_at_once(stream: Stream, ranks: Array, k: int, may_hold_nan: bool) -> Array:
+    """The GPU's `_choose`: the same choice, with no loop."""
+    ranks, lots = _with_lots(stream, ranks)
+    if len(ranks) <= _MAX_PAIRWISE:
+        return _places(ranks, lots, may_hold_nan) < k
+    if k == 1:
+        best = cut = ranks.max(axis=0, keepdims=True)
+        least_lot = jnp.where(ranks == cut, lots, 0).max(axis=0, keepdims=True)
+    else:
+        rising, their_lots = lax.sort((ranks, lots), dimension=0, is_stable=False, num_keys=2)
+        best, cut, least_lot = rising[-1:], rising[-k][None], their_lots[-k][None]
+    chosen = (ranks > cut) | ((ranks == cut) & (lots >= least_lot))
+    return chosen & (best != _NAN_RANK) if may_hold_nan else chosen
+
+
+def _list_at_once(stream: Stream, rows: Array, k: int) -> Array:
+    """The GPU's `_list` for one row of ranks: the same list, with no loop."""
+    ranks, lots = _with_lots(stream, rows[0])
+    count, item = len(ranks), lax.broadcasted_iota(jnp.int32, ranks.shape, 0)
+    if count <= _MAX_PAIRWISE:
+        slot = lax.broadcasted_iota(jnp.int32, (k, *ranks.shape), 0)
+        is_there = _places(ranks, lots, may_hold_nan=True)[None] == slot
+        return jnp.where(is_there, item[None], count).min(axis=1)
+    rising, _, items = lax.sort((ranks, lots, item), dimension=0, is_stable=False, num_keys=2)
+    return jnp.where(rising[-1:] == _NAN_RANK, count, items[::-1][:k])
+
+
+def _with_lots(stream: Stream, ranks: Array) -> tuple[Array, Array]:
+    """The ranks ``[items, ...]``, computed once, and the lot that breaks each item's ties."""
+    lots = stream.distinct_bits(lax.broadcasted_iota(jnp.uint32, ranks.shape, 0))
+    return lax.optimization_barrier((ranks, lots))
+
+
+def _places(ranks: Array, lots: Array, may_hold_nan: bool) -> Array:
+    """For each item, how many others beat it. A NaN puts every item past the last place."""
+    rival, own = ranks[:, None], ranks[None]
+    beats = (rival > own) | ((rival == own) & (lots[:, None] > lots[None]))
+    weight = jnp.where(rival == _NAN_RANK, len(ranks), beats) if may_hold_nan else beats
+    return weight.sum(axis=0, dtype=jnp.int32)
 
 
 def _kth_largest(values: Array, k: Array | int, most: int) -> Array:

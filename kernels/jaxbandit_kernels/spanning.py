@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbandit_kernels.segments import reduce_by
+
 # A direction shorter than this share of the longest item is rounding error.
 _NEGLIGIBLE = 1e-5
 _STEPS_PER_DIMENSION = 20
@@ -50,7 +52,7 @@ class Span(NamedTuple):
             step = jnp.where(worst > 1.001 * rank, (worst / rank - 1) / (worst - 1), 0)
             return (1 - step) * shares + step * (jnp.arange(items) == variances.argmax())
 
-        even = jnp.zeros(items).at[self.pivots].add(starts / rank)
+        even = reduce_by("add", starts / rank, self.pivots, items)
         shares = lax.fori_loop(0, _STEPS_PER_DIMENSION * dimension, improve, even)
         return shares, self._variances(shares).max()
 

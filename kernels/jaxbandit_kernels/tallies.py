@@ -16,20 +16,25 @@ from jaxbandit_kernels.arrays import (
     blocked_sum,
     in_blocks,
     pack_bits,
-    pad_rows,
     take,
     unpack_bits,
 )
 from jaxbandit_kernels.bitparallel import Sweep
 from jaxbandit_kernels.coins import live_words
+from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.frontier import Visits, search
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.models import Intervals, Model, to_units
+from jaxbandit_kernels.segments import count_by, reduce_by
 from jaxbandit_kernels.walks import Walk, forward_walk
 
 # With fewer than 64 words, a standard error taken across words is itself too noisy.
 MIN_STRATIFIED_SAMPLES = 64 * WORD_BITS
+# They fill a CPU's vector.
+CPU_WORDS = 8
+# What a batch may take on a GPU inside a caller's program, where its memory is unknown: 1 GiB.
+_GPU_WORDS = 2**28
 _VISITS_PER_SUM = 1024
 
 
@@ -58,6 +63,16 @@ class BitParallel:
     words: int = 8
     stratified: bool = False
 
+    @classmethod
+    def suiting(cls, graph: GraphArrays, samples: int, stratified: bool) -> "BitParallel":
+        """A vector of words on a CPU. On a GPU, as few equal batches of such vectors as fit."""
+        words = -(-samples // WORD_BITS)
+        if words <= CPU_WORDS or not gpu_form():
+            return cls(min(words, CPU_WORDS), stratified)
+        vectors = -(-words // CPU_WORDS)
+        fitting = max(_GPU_WORDS // (CPU_WORDS * (graph.num_edges + 4 * graph.num_nodes)), 1)
+        return cls(CPU_WORDS * -(-vectors // -(-vectors // fitting)), stratified)
+
     @property
     def samples(self) -> int:
         return self.words * WORD_BITS
@@ -69,7 +84,7 @@ class BitParallel:
 
     @staticmethod
     def prepare(graph: GraphArrays, model: Model) -> Sweep:
-        return Sweep.over(graph.incoming, graph, model)
+        return Sweep.forward(graph, model)
 
     def tally(self, sweep: Sweep, batch: Batch) -> Tally:
         live = sweep.draw(batch.stream, self.word_numbers(batch.first), stratified=self.stratified)
@@ -81,7 +96,12 @@ class BitParallel:
             totals = word_totals(state, values) if self.stratified else lane_totals(state, values)
             return totals, take(visits, sweep.row)
 
-        totals, visits = lax.map(tally_one, batch.seed_sets)
+        # On a GPU, seed sets go side by side as far as their states fit.
+        fitting = _GPU_WORDS // (4 * sweep.num_rows * self.words) if gpu_form() else 1
+        together = min(fitting, len(batch.seed_sets))
+        totals, visits = lax.map(
+            tally_one, batch.seed_sets, batch_size=together if together > 1 else None
+        )
         return Tally(totals, visits, overflowed=jnp.array(False))
 
     def word_numbers(self, first: Array) -> Array:
@@ -126,7 +146,7 @@ class Frontier:
     def tally(self, walk: Walk, batch: Batch) -> Tally:
         def tally_one(seeds: Array) -> tuple[Array, Array, Array]:
             found = self.search(walk, seeds, batch)
-            visits = jnp.zeros(walk.num_nodes, jnp.int32).at[found.node].add(1, mode="drop")
+            visits = count_by(found.node, walk.num_nodes)
             return self._totals(found, walk.num_nodes, batch.values), visits, found.overflowed
 
         totals, visits, overflowed = lax.map(tally_one, batch.seed_sets)
@@ -144,15 +164,15 @@ class Frontier:
         return search(stream, first, starts, walk, **sizes, count_hops=isinstance(self, Scout))
 
     def _totals(self, found: Visits, num_nodes: int, values: Array | None) -> Array:
+        is_visit = found.node < num_nodes
         if values is None:
-            reached = (found.node < num_nodes).astype(jnp.int32)
-            return jnp.zeros(self.samples, jnp.int32).at[found.sample].add(reached)
+            return count_by(jnp.where(is_visit, found.sample, self.samples), self.samples)
         # A float32 total would stall, so each stretch of the queue gets totals of its own.
-        stretch = max(_VISITS_PER_SUM, self.samples)
-        sample = in_blocks(found.sample, stretch)
-        value = in_blocks(take(pad_rows(values, num_nodes + 1), found.node), stretch)
-        partial = jnp.zeros((len(sample), self.samples), jnp.float32)
-        return blocked_sum(partial.at[jnp.arange(len(sample))[:, None], sample].add(value))
+        stretch = jnp.arange(len(is_visit), dtype=jnp.int32) // max(_VISITS_PER_SUM, self.samples)
+        count = -(-len(is_visit) // max(_VISITS_PER_SUM, self.samples)) * self.samples
+        group = jnp.where(is_visit, stretch * self.samples + found.sample, count)
+        partial = reduce_by("add", take(values, found.node), group, count)
+        return blocked_sum(partial.reshape(-1, self.samples))
 
 
 class Scout(Frontier):

@@ -14,6 +14,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.extend import core
 
+from jaxbandit_kernels.forms import by_platform
+
 _ELEMENTWISE = {
     *("add", "sub", "mul", "div", "rem", "pow", "atan2", "max", "min", "clamp", "select_n"),
     *("eq", "ne", "lt", "le", "gt", "ge", "and", "or", "xor"),
@@ -81,7 +83,7 @@ def vmap_last(function: Callable[..., Any], *, keep_shared: bool = False) -> Cal
         ]
         return jax.tree.unflatten(jax.tree.structure(result), outputs)
 
-    return mapped
+    return mapped if keep_shared else by_platform(mapped)
 
 
 def _evaluate(program: Any, inputs: Sequence[_Value], size: int) -> list[_Value]:
@@ -134,10 +136,13 @@ def _apply(equation: Any, operands: list[_Value], size: int) -> list[_Value]:
     elif name == "concatenate":
         results = bind(*(operand.mapped(size) for operand in operands))
     else:
-        in_turn = jax.default_backend() == "cpu" and _factorizes(equation)
-        one_run = jax.custom_batching.sequential_vmap(bind) if in_turn else bind
         in_axes = [-1 if operand.is_mapped else None for operand in operands]
-        results = jax.vmap(one_run, in_axes, out_axes=-1)(*arrays)
+        together = jax.vmap(bind, in_axes, out_axes=-1)
+        if _factorizes(equation):  # the platform itself matters here, and not the form
+            in_turn = jax.vmap(jax.custom_batching.sequential_vmap(bind), in_axes, out_axes=-1)
+            results = lax.platform_dependent(*arrays, cpu=in_turn, default=together)
+        else:
+            results = together(*arrays)
     return [_Value(array, True) for array in results]
 
 

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit_kernels.arrays import materialize, pad_rows, read_block, take
+from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.graph import Adjacency, GraphArrays
 from jaxbandit_kernels.hashing import Stream, to_unit_interval
 from jaxbandit_kernels.models import (
@@ -23,6 +24,7 @@ from jaxbandit_kernels.models import (
 )
 from jaxbandit_kernels.relays import RelayedLists
 from jaxbandit_kernels.samplers import hazard
+from jaxbandit_kernels.segments import reduce_by
 
 # The bits of a word that a cursor may use for its note.
 NOTE_MASK = 0x7FFF0000
@@ -190,8 +192,12 @@ class OneParent(NamedTuple):
             beyond = (low < high) & (materialize(take(self.high, middle)) <= drawn)
             return jnp.where(beyond, middle + 1, low), jnp.where(beyond, high, middle)
 
-        halvings = 32 - lax.clz((end - start).max())
-        position, _ = lax.fori_loop(jnp.int32(0), halvings, halve, (start, end))
+        if gpu_form():
+            halvings = len(self.high).bit_length()
+            position, _ = lax.fori_loop(0, halvings, halve, (start, end), unroll=4)
+        else:
+            longest = (end - start).max()
+            position, _ = lax.fori_loop(jnp.int32(0), 32 - lax.clz(longest), halve, (start, end))
         return Cursor(position, jnp.zeros_like(position), position < end)
 
     def follow(self, streams: Stream, position: Array, note: Array) -> tuple[Array, Cursor]:
@@ -205,7 +211,7 @@ def _owners(adjacency: Adjacency, owner_of_edge: Array) -> Array:
 
 def _bound_on_rest(probability: Array, owner: Array, num_lists: int) -> Array:
     """The largest probability from each position to the end of its list, rounded up a little."""
-    largest = jax.ops.segment_max(probability, owner, num_lists, indices_are_sorted=True)
+    largest = reduce_by("max", probability, owner, num_lists, is_sorted=True)
     largest = take(largest, owner)
     # A few bits of "how far below the list's largest" fit beside the owner in one word, so a
     # plain running minimum from the right starts afresh in every list.

@@ -63,7 +63,6 @@ def test_inputs_that_break_peers(edges, seeds, model, truth, kernel):
 
 
 @each_kernel
-@pytest.mark.heavy
 def test_a_long_certain_path_is_exact(kernel):
     path = Graph.from_edges([(i, i + 1) for i in range(1999)], weights=1.0)
     estimate = jb.estimate_spread(KEY, path, [0], kernel=kernel)
@@ -76,7 +75,6 @@ def huge_star():
     return Graph.from_edges(np.column_stack([0 * leaves, leaves]), weights=1.0)
 
 
-@pytest.mark.heavy
 def test_sums_are_right_at_millions_of_nodes(huge_star):
     size = huge_star.num_nodes
     assert jb.estimate_spread(KEY, huge_star, [0], samples=1000, kernel="bitparallel").mean == size
@@ -88,7 +86,6 @@ def test_sums_are_right_at_millions_of_nodes(huge_star):
         assert worth.mean == pytest.approx(0.1 * size, rel=2e-5)
 
 
-@pytest.mark.heavy
 def test_millions_of_tiny_in_weights_sum_to_one(huge_star):
     graph = Graph.from_edges(np.column_stack([huge_star.target, huge_star.source]))
     estimate = jb.estimate_spread(
@@ -97,7 +94,6 @@ def test_millions_of_tiny_in_weights_sum_to_one(huge_star):
     assert estimate.mean == graph.num_nodes
 
 
-@pytest.mark.heavy
 def test_the_kernel_follows_the_cascade():
     star = jb.generators.star(KEY, 100_000, weights=0.5)
     faint = star.with_probabilities(1e-5)

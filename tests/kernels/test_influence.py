@@ -77,7 +77,6 @@ def test_enumeration_on_random_graphs(kernel, model):
 @each_kernel
 @each_model
 @pytest.mark.parametrize("samples", [100, 10_000])
-@pytest.mark.heavy
 def test_intervals_cover_95_percent(tiny, kernel, model, samples):
     if samples == 100 and kernel == KERNELS["stratified"]:
         kernel = None  # the default must not take its error across four words
@@ -120,7 +119,6 @@ def test_hubs_of_every_size_match_networkx(kernel, model):
 
 
 @each_model
-@pytest.mark.heavy
 def test_a_hub_that_the_frontier_cuts_into_pieces(model):
     leaves, samples = 5003, 256
     edges = [(hub, 3 + leaf) for hub in (1, 2) for leaf in range(leaves)] + [(0, 1), (1, 2)]
@@ -153,7 +151,6 @@ def test_probabilities_reversed_inside_jit(kernel):
 
 
 @each_kernel
-@pytest.mark.heavy
 def test_tiny_probabilities_are_not_rounded_away(kernel):
     leaves, p = 20_000, 2e-6
     graph = Graph.from_edges(

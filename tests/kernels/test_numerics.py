@@ -38,7 +38,6 @@ def fit(features, outcomes):
     return kernels.Ridge.prior(features.shape[1], 2.0).observe_all(features, outcomes)
 
 
-@pytest.mark.heavy
 def test_ridge_does_not_drift_in_five_million_rows():
     features = (np.random.default_rng(0).random((5_000_000, 3)) < 0.5).astype("f")
     theta = np.float32([0.9, 0.5, 0.2])

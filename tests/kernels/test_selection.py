@@ -49,7 +49,6 @@ def test_nan_chooses_nothing_and_a_bad_k_is_refused():
         kernels.top_k(KEYS[0], jnp.zeros(3), 4)
 
 
-@pytest.mark.heavy
 def test_scores_computed_in_the_callers_jit_are_rounded_once():
     def choose(key, a, b, c):
         return kernels.top_k(key, a[0] * b[0] + c, 3)

@@ -20,7 +20,6 @@ def top_two(means):
     return single_pulls(semi_bandit(means, k=2))
 
 
-@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("constructor", "world", "counts"),
     [
@@ -40,7 +39,6 @@ def test_the_schedule_is_kept_and_error_falls_with_the_budget(constructor, world
         assert small.error.mean() - large.error.mean() > 4 * (0.5 / RUNS) ** 0.5
 
 
-@pytest.mark.heavy
 def test_halving_spends_evenly_on_phases_and_rounds_up():
     world = semi_bandit([0.3, 0.3, 0.6, 0.5, 0.3, 0.3, 0.4, 0.3])
     ends = [explore(world, policies.sequential_halving(b), 960, RUNS) for b in (60, 240, 960)]

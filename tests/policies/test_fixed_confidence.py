@@ -30,7 +30,6 @@ from jaxbandit.policies.exploration.tracking import optimal_weights
 from policies.exploring import KEY, arms_of, explore, prepared
 
 RUNS, HORIZON, DELTA = 1000, 20_000, 0.05
-heavy = pytest.mark.heavy
 
 
 def run(world, policy, runs=RUNS):
@@ -69,7 +68,6 @@ def assess(policy, world, centres, radii):
     return jax.jit(call)(prepared(policy, world), getattr(problem, "offline", problem))
 
 
-@heavy
 def test_track_and_stop():
     end = keeps_its_promise(semi_bandit([0.3, 0.85, 0.1]), policies.track_and_stop())
     count, wins = end.state.memory.count, end.state.memory.total.rounded
@@ -117,7 +115,6 @@ def test_the_optimal_weights():
     np.testing.assert_allclose(weights(table), expected, atol=2e-3)
 
 
-@heavy
 @pytest.mark.parametrize(
     ("constructor", "log"),
     [
@@ -140,7 +137,6 @@ def test_intervals_stop_as_soon_as_they_part(constructor, log):
     assert run(top_two([0.7, 0.2, 0.9]), constructor(scale=0.05)).error.mean() > DELTA
 
 
-@heavy
 def test_tied_optima_stop_only_with_a_tolerance():
     world = top_two([0.9, 0.4, 0.4])
     assert not explore(world, policies.clucb(), HORIZON, RUNS, rounds=3000).stopping_time.any()
@@ -148,7 +144,6 @@ def test_tied_optima_stop_only_with_a_tolerance():
     assert (near.simple_regret > 0).mean() > 0.2
 
 
-@heavy
 def test_a_simple_regret_of_exactly_epsilon_is_no_error():
     for epsilon, is_error in [(0.1, False), (0.099, True)]:
         end = run(top_two([1, 0.8, 0.7]), policies.clucb(epsilon=epsilon, scale=0.01))
@@ -169,13 +164,11 @@ def test_only_arms_in_doubt_are_pulled():
     assert arms_of(found.in_doubt) == [2, 3]
 
 
-@heavy
 def test_coci_allocates_by_variance():
     end = keeps_its_promise(sample_allocation([0.95, 0.5], 3, costs=[1, 2]), policies.coci())
     assert (end.state.answer == [1, 2]).all()
 
 
-@heavy
 def test_saqm():
     end = keeps_its_promise(sums([0.95, 0.05, 0.95]), policies.saqm())
     count = end.state.memory[0]
@@ -190,7 +183,6 @@ def test_saqm():
     assert abs(certain - first(parted)).max() <= 3
 
 
-@heavy
 def test_csar_on_sums():
     end = keeps_its_promise(sums([0.1, 0.9, 0.5, 0.1, 0.2]), policies.csar_full_bandit(noise=0.5))
     assert (end.state.answer == [0, 1, 1, 0, 0]).all()
@@ -216,7 +208,6 @@ def test_the_sides_give_unbiased_estimates_for_any_k(k):
     assert variance == 1 if k in (1, 2, 8) else variance < 2.5
 
 
-@heavy
 def test_poly_alba():
     world = sums([0.95, 0.05, 0.95, 0.05])
     keeps_its_promise(world, policies.poly_alba())
@@ -242,7 +233,6 @@ def test_poly_alba():
     assert not end.error.any()
 
 
-@heavy
 def test_gcb_pe_finds_the_best_product_and_not_the_best_sum():
     def routes(means):
         oracle, reads = jb.oracles.enumeration([[0, 1], [2, 3]]), [[1, 0, 1, 0], [0, 1, 0, 1]]
@@ -263,7 +253,6 @@ def three_candidates(first_wins, second_wins):
     return duels([[0.5, p, p], [1 - p, 0.5, q], [1 - p, 1 - q, 0.5]])
 
 
-@heavy
 @pytest.mark.parametrize(
     ("constructor", "scale", "winner"), [(policies.clucb_borda, 0.3, 1), (policies.car_cond, 1, 0)]
 )
@@ -274,7 +263,6 @@ def test_the_borda_and_the_condorcet_winner(constructor, scale, winner):
     np.testing.assert_array_equal(end.error > 0, end.state.done & ~end.state.answer[:, winner])
 
 
-@heavy
 def test_car_cond_stops_when_the_winner_surely_beats_each_rival():
     sweeps = first(lambda t: math.sqrt(math.log(4 * 3 * t**3 / DELTA) / (2 * t)) < 0.5)
     certain = run(three_candidates(1, 0.5), policies.car_cond()).stopping_time

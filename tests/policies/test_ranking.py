@@ -91,7 +91,6 @@ def test_gaussian_thompson_sampling_shares_one_draw():
     assert noise.std() == pytest.approx(1, abs=4 / 4000**0.5)
 
 
-@pytest.mark.heavy
 def test_a_cell_of_the_published_table():
     world = environments.cascade([0.2] * 2 + [0.05] * 14, 2)
     learners = [policies.cascade_ucb1(), policies.cascade_kl_ucb()]
@@ -118,7 +117,6 @@ def test_cascade_ts_is_cts_on_a_cascade():
     assert clearly_below(halves(ours)[1], 5)
 
 
-@pytest.mark.heavy
 def test_comb_cascade_settles_on_the_larger_product():
     world = environments.cascade([0.4, 0.4, 0.9, 0.1], lists=[[0, 1], [2, 3]], conjunctive=True)
     traced = trace(world, policies.comb_cascade(), 20_000)
@@ -129,7 +127,6 @@ def test_comb_cascade_settles_on_the_larger_product():
 TIRING = environments.fatigue([0.6, 0.5, 0.4], 3, ["x", "x", "y"], [1, 0.5], 0.9, 0.7)
 
 
-@pytest.mark.heavy
 def test_fa_dcm_p_undoes_the_fatigue():
     policy, problem = policies.fa_dcm_p(), TIRING.known_problem
     stats = taught(policy, problem, policy.init(KEY, problem), [0, 1, 2], [1, 1, 0], [1, 1, 0])
@@ -149,7 +146,6 @@ def test_fa_dcm_keeps_relevance_and_fatigue_apart():
     np.testing.assert_allclose(fatigue, [1, 0.302 / 0.598, 0.302 / 0.598], atol=1e-6)
 
 
-@pytest.mark.heavy
 def test_fa_dcm_forces_untired_views_and_then_learns_the_fatigue():
     traced = trace(TIRING, policies.fa_dcm(scale=0.5, forcing=1), 27_000)
     views, clicks = traced["learner"]
@@ -227,7 +223,6 @@ def test_bubble_rank_sinks_an_item_all_the_way_in_one_pass():
     assert taught(policy, problem, state, [0, 1, 2], [0, 0, 0]).base.tolist() == [1, 2, 0]
 
 
-@pytest.mark.heavy
 def test_bubble_rank_sorts_safely_even_from_late_clicks():
     world = environments.delayed(environments.position_based(MEANS, 5, [1, 0.9, 0.8, 0.7, 0.6]), 3)
     traced = trace(world, policies.bubble_rank([1, 3, 4, 0, 2], delta=1e-4), 4000)
@@ -299,7 +294,6 @@ def test_recur_rank_spends_its_quotas_in_the_first_slot():
     [policies.top_rank(), policies.batch_rank(), policies.recur_rank(0.5)],
     ids=lambda policy: policy.name,
 )
-@pytest.mark.heavy
 def test_it_finds_the_best_list_whatever_the_click_model(policy):
     """The general model with these chances is the cascade, and then the position-based model."""
     means = np.array([0.1, 0.45, 0.05, 0.7, 0.1])

@@ -148,7 +148,6 @@ def test_lt_lin_ucb_knows_a_sum_better_than_its_terms_and_samples_on_cycles():
     assert (cyclic.explores, cyclic.pairs) == (True, "sampling")
 
 
-@pytest.mark.heavy
 def test_lt_lin_ucb_comes_to_doubt_a_late_parent_on_a_cycle():
     late = [(0, 1, 1), (1, 2, 1), (0, 3, 0.1), (2, 3, 0.05), (3, 2, 0), (3, 4, 1), (3, 5, 1)]
     better = [(6, 7, 1), (7, 8, 1), (8, 9, 1), (9, 10, 0.5)]

@@ -25,7 +25,6 @@ FIVE_ARMS = [0.7, 0.6, 0.5, 0.4, 0.3]
     ],
     ids=["cucb", "cts", "mp_ts", "kl_ucb"],
 )
-@pytest.mark.heavy
 def test_regret_matches_independent_simulations(means, k, policy, regret, stderr):
     row = jb.sweep(KEY, semi_bandit(means, k), policy, horizon=10_000, runs=256).summary().iloc[0]
     assert abs(row.regret_mean - regret) < 4 * np.hypot(row.regret_stderr, stderr)

@@ -43,7 +43,6 @@ def by_induction(target, steps, choose):
     return value[0]
 
 
-@pytest.mark.heavy
 @pytest.mark.parametrize(("target", "goal", "limit", "best_of_100", "best_of_400"), COVERAGES)
 def test_the_strategies_reach_the_optimum(target, goal, limit, best_of_100, best_of_400):
     best = {"max": np.maximum, "min": np.minimum}[goal]
@@ -59,7 +58,6 @@ def test_the_strategies_reach_the_optimum(target, goal, limit, best_of_100, best
         assert by_induction(target, 100, rule) == pytest.approx(best_of_100, abs=2e-5)
 
 
-@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("means", "target", "goal", "options"),
     [
@@ -77,26 +75,22 @@ def test_the_process_has_the_limit_law(means, target, goal, options):
     assert abs(np.asarray(law.cdf(np.quantile(values, chances))) - chances).max() < 2 / RUNS**0.5
 
 
-@pytest.mark.heavy
 def test_the_threshold_moves_with_time_and_the_printed_one_fails():
     arms = strategic.two_arms([0, 2])
     assert_covers(ends(arms, strategic.max_probability([1, 2])), (1, 2), 0.657)
     assert_covers(ends(arms, strategic.switch_at(1.5 - 1, "left")), (1, 2), 0.342)
 
 
-@pytest.mark.heavy
 def test_drifting_by_rewards_in_place_of_means_converges_slowly():
     inflated = strategic.two_arms([-1, 1], sd=1 + 400**-0.5)
     assert_covers(ends(inflated, strategic.max_probability([0, 1])), (0, 1), 0.628)
 
 
-@pytest.mark.heavy
 def test_rewards_need_not_be_normal():
     arms = strategic.two_arms([-1, 1], noise="exponential")
     assert_covers(ends(arms, strategic.max_probability([0, 1])), (0, 1), 0.657)
 
 
-@pytest.mark.heavy
 def test_switching_between_variances():
     values = ends(strategic.two_arms([0, 0], [1, 2]), strategic.switch_at(0, "left"))
     assert values.mean() == pytest.approx(0, abs=0.05)
@@ -130,7 +124,6 @@ def test_a_path_follows_the_recursion_and_the_rule():
     np.testing.assert_allclose(traced["metrics"]["average"][-1], average, atol=1e-5)
 
 
-@pytest.mark.heavy
 def test_the_law_of_large_numbers():
     def paths(means, gamma, sd=1):
         arms, strategy = strategic.two_arms(means, sd), strategic.large_numbers(gamma)
@@ -150,7 +143,6 @@ def test_the_law_of_large_numbers():
     assert np.mean(play([-0.1, 0.1], 1).left_share > 0.5) == pytest.approx(0.17, abs=0.08)
 
 
-@pytest.mark.heavy
 def test_steering_the_average_returns_the_target_within_the_means():
     for target, expected in {-0.5: -0.499, 0: 0, 0.5: 0.499, 3: 1, -3: -1}.items():
         paths = strategic.simulate(

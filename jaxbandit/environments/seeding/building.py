@@ -139,7 +139,7 @@ def _reference(
             key, problem.replace(oracle=ReverseGreedy(samples)), graph.probability, rivals
         )
         return seeds, None, f"greedy seeds on {samples:,} reverse sets of the true probabilities"
-    best = maximize_influence(key, graph, problem.k, model=problem.model)
+    best = maximize_influence(key, graph, problem.k, model=problem.model, distributed=False)
     seeds = problem.masked(jax.device_put(graph.indices(best.seeds)))[None]
     return seeds, None, "OPIM-C's seeds for the true probabilities"
 

@@ -15,6 +15,7 @@ from jaxbandit.policies.index_policy import IndexPolicy
 from jaxbandit.policies.indices import Index, log_round
 from jaxbandit.policies.statistics import ArmStats, Statistic
 from jaxbandit_kernels.arrays import take
+from jaxbandit_kernels.segments import reduce_by
 
 MAX_CELLS = 1_000_000
 
@@ -64,7 +65,7 @@ class CellMeans(Statistic):
         cells = self.partition.cells(problem, context.points)
         values = jnp.where(feedback.observed, feedback.values, 0).astype(jnp.float32)
         counts = jnp.zeros_like(stats.count).at[cells].add(feedback.observed.astype(jnp.int32))
-        sums = jnp.zeros(len(counts), jnp.float32).at[cells].add(values)
+        sums = reduce_by("add", values, cells, len(counts))
         # A count that has passed every threshold stops before it could wrap around.
         is_open = stats.count < 2**30
         return ArmStats(stats.count + is_open * counts, stats.total.add(is_open * sums))

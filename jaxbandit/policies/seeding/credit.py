@@ -20,6 +20,7 @@ from jaxbandit_kernels.cascades import arrivals, lucky_edges
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import Stream, split
 from jaxbandit_kernels.samplers import hazard
+from jaxbandit_kernels.segments import by_target
 
 _NEEDS = frozenset({Influence.IC, Influence.NODE_LEVEL})
 # The likelihood's gradient is unbounded as a node's candidates approach 0, so p stays in a box.
@@ -85,7 +86,7 @@ class LikelihoodAscent(Statistic):
     ) -> Hazards:
         graph = Seeding.of(problem).graph
         candidates, failed = evidence(graph, feedback)
-        offered = jnp.zeros(graph.num_nodes).at[graph.target].add(candidates * stats.hazard)
+        offered = by_target(graph, candidates * stats.hazard)
         gradient = jnp.where(candidates, 1 / jnp.expm1(take(offered, graph.target)), 0) - failed
         age = stats.age + (gradient**2 if self.adaptive else feedback.told)
         moved = stats.hazard + self.step * gradient / jnp.sqrt(jnp.where(age > 0, age, 1))

@@ -1,5 +1,7 @@
 """IMFB: an edge's probability is its source's influence times its target's susceptibility."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -17,6 +19,7 @@ from jaxbandit_kernels.batching import runs_last
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import split
 from jaxbandit_kernels.samplers import uniform
+from jaxbandit_kernels.segments import by_source, by_target
 
 # The share of its trace that float32 may have taken from a Gram matrix's smallest eigenvalue.
 _ROUNDING = 2.0**-20
@@ -38,12 +41,14 @@ class Side(NamedTuple):
         whitened = (whitener * moment[:, None]).sum(axis=2, keepdims=True)
         return cls(gram, moment, (whitener * whitened).sum(axis=1), whitener)
 
-    def observe(self, node: Array, features: Array, feedback: Outcomes) -> "Side":
-        """Add a row of ``features``, ``[num_edges, d]``, to the ``node`` of each observed edge."""
+    def observe(
+        self, by_node: Callable[[Array], Array], features: Array, feedback: Outcomes
+    ) -> "Side":
+        """Add each observed edge's row of ``features``, ``[num_edges, d]``, summed ``by_node``."""
         rows = materialize(jnp.where(feedback.observed[:, None], features, 0))
         # Summed apart, so that a large total takes one rounding a round and not one an edge.
-        gram = jnp.zeros_like(self.gram).at[node].add(materialize(rows[:, None] * rows[:, :, None]))
-        moment = jnp.zeros_like(self.moment).at[node].add(feedback.values[:, None] * rows)
+        gram = by_node(materialize(rows[:, None] * rows[:, :, None]))
+        moment = by_node(feedback.values[:, None] * rows)
         return Side.solved(self.gram + gram, self.moment + moment)
 
     def widths(self, node: Array, features: Array) -> Array:
@@ -82,8 +87,8 @@ class Factors(NamedTuple):
     def observe(self, graph: GraphArrays, feedback: Outcomes) -> "Factors":
         sources, targets = self.by_edge(graph)
         return Factors(
-            self.influence.observe(graph.source, targets, feedback),
-            self.susceptibility.observe(graph.target, sources, feedback),
+            self.influence.observe(functools.partial(by_source, graph), targets, feedback),
+            self.susceptibility.observe(functools.partial(by_target, graph), sources, feedback),
         )
 
 

@@ -102,7 +102,7 @@ class DILinUCB(Policy):
         rows = jnp.float32(feedback.reached)
         if state.basis is not None:
             rows = jnp.matmul(rows, state.basis, precision="highest")
-        moments = state.moments.at[feedback.seeds].add(rows, mode="drop")
+        moments = state.moments.at[feedback.seeds].add(rows, mode="drop", unique_indices=True)
         return Reach(state.seeded + (action & feedback.told), moments, state.basis)
 
 

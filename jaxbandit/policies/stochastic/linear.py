@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit.core import Outcomes, Problem, Trait, Traits
@@ -12,6 +12,8 @@ from jaxbandit.core.parameters import numbers, positive
 from jaxbandit.policies.index_policy import IndexPolicy
 from jaxbandit.policies.indices import Index
 from jaxbandit.policies.statistics import Statistic
+from jaxbandit_kernels.forms import gpu_form
+from jaxbandit_kernels.loops import bounded_loop, rare_loop
 from jaxbandit_kernels.ridge import Ridge
 
 
@@ -33,10 +35,16 @@ class SharedRidge(Statistic):
         def observe_next(carry: tuple[Ridge, Array]) -> tuple[Ridge, Array]:
             ridge, waiting = carry
             arm = jnp.argmax(waiting)
-            return ridge.observe(context[arm], feedback.values[arm]), waiting.at[arm].set(False)
+            others = waiting & (jnp.arange(len(waiting)) != arm)
+            return ridge.observe(context[arm], feedback.values[arm]), others
 
-        start = (stats, feedback.observed)
-        return lax.while_loop(lambda carry: carry[1].any(), observe_next, start)[0]
+        def is_waiting(carry: tuple[Ridge, Array]) -> Array:
+            return carry[1].any()
+
+        carry = (stats, feedback.observed)
+        if gpu_form():  # only side observations go beyond the arms that were played
+            carry = bounded_loop(is_waiting, observe_next, carry, problem.max_arms)
+        return rare_loop(is_waiting, observe_next, carry)[0]
 
 
 class ArmRidges(NamedTuple):

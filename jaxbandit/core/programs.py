@@ -11,9 +11,10 @@ from jax import Array
 from jax.extend import core
 from numpy.typing import NDArray
 
-from jaxbandit.core import Experiment
-from jaxbandit.core.rollout import Runs
+from jaxbandit.core.rollout import Experiment
 from jaxbandit.host.errors import InputError
+from jaxbandit.host.jaxprs import equations, is_branch, size_in_bytes
+from jaxbandit_kernels.forms import Form, current_form, in_form
 
 
 class Program(NamedTuple):
@@ -22,9 +23,16 @@ class Program(NamedTuple):
     digest: bytes
     state_bytes: int
     largest_bytes: int  # of any array that it makes on the way
+    branches: int  # on data that all runs share, which therefore skip work
+    block: int  # see `Experiment.block_length`
 
 
 def program_of(experiment: Experiment) -> Program:
+    return _program(*structure_of(experiment), current_form())
+
+
+def structure_of(experiment: Experiment) -> tuple[Any, tuple[Any, ...]]:
+    """All but its numbers: the tree, and the type of each leaf."""
     leaves, tree = jax.tree.flatten_with_path(experiment)
     for path, leaf in leaves:
         if not isinstance(leaf, Array | np.ndarray | np.generic | int | float):
@@ -32,7 +40,7 @@ def program_of(experiment: Experiment) -> Program:
                 f"{jax.tree_util.keystr(path)[1:]} is {leaf!r:.60}, which is no number or array: "
                 "give an object where one is wanted, or declare the field with jb.core.static()"
             )
-    return _program(tree, tuple(jax.typeof(leaf) for _, leaf in leaves))
+    return tree, tuple(jax.typeof(leaf) for _, leaf in leaves)
 
 
 def fingerprint(program: Program, experiment: Experiment) -> str:
@@ -52,25 +60,26 @@ def to_numpy(leaf: Any) -> NDArray:
     return np.asarray(jax.random.key_data(leaf) if is_key(leaf) else leaf)
 
 
-def size_in_bytes(tree: Any) -> int:
-    arrays = [leaf for leaf in jax.tree.leaves(tree) if hasattr(leaf, "dtype")]
-    return sum(array.size * array.dtype.itemsize for array in arrays)
-
-
 @functools.lru_cache(maxsize=256)
-def _program(tree: Any, types: tuple[Any, ...]) -> Program:
-    def one_run(experiment: Experiment, key: Array, run_ids: Array, stops: Array) -> Runs:
-        return experiment.advance(key, run_ids, experiment.start(key, run_ids), 0, stops)[0]
+def _program(tree: Any, types: tuple[Any, ...], form: Form) -> Program:
+    def one_run(experiment: Experiment, key: Array, run_ids: Array, stops: Array) -> Any:
+        runs = experiment.start(key, run_ids)
+        block = np.zeros(experiment.block_length(key, run_ids, runs))
+        return experiment.advance(key, run_ids, runs, 0, stops)[0], block
 
     leaves = [jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in types]
     one = np.ones(1, np.int32)
-    program, state = jax.make_jaxpr(one_run, return_shape=True)(
-        jax.tree.unflatten(tree, leaves), jax.random.key(0, impl="threefry2x32"), one, one
-    )
+    with in_form(form):
+        program, (state, block) = jax.make_jaxpr(one_run, return_shape=True)(
+            jax.tree.unflatten(tree, leaves), jax.random.key(0, impl="threefry2x32"), one, one
+        )
     digest = hashlib.sha256()
     for word in _words(program):
         digest.update(word)
-    return Program(digest.digest(), size_in_bytes(state), _largest_bytes(program.jaxpr))
+    steps = list(equations(program.jaxpr))
+    largest = max(size_in_bytes(var.aval) for step in steps for var in step.outvars)
+    branches = sum(map(is_branch, steps))
+    return Program(digest.digest(), size_in_bytes(state), largest, branches, block.size)
 
 
 def _words(part: Any) -> Iterator[bytes]:
@@ -101,8 +110,3 @@ def _steps(jaxpr: Any) -> Iterator[bytes]:
         yield equation.primitive.name.encode() + spell([*equation.invars, *equation.outvars])
         yield from _words([equation.params[name] for name in sorted(equation.params)])
     yield spell(jaxpr.outvars)
-
-
-def _largest_bytes(jaxpr: Any) -> int:
-    own = [size_in_bytes(var.aval) for equation in jaxpr.eqns for var in equation.outvars]
-    return max([0, *own, *map(_largest_bytes, core.subjaxprs(jaxpr))])

@@ -1,18 +1,19 @@
 """Several hosts, joined by `jax.distributed`.
 
-Runs are independent, so hosts talk only before and after their work. They do so through the
+Runs and samples are independent, so hosts talk only between stretches of work. They use the
 coordinator's key-value store, because a collective would time out while a slow host finishes.
 """
 
 import io
 import itertools
+import os
 import re
+import socket
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import jax
 import numpy as np
-from jax._src import distributed  # JAX has no public name for the store
 from numpy.typing import NDArray
 
 from jaxbandit.host.errors import InputError, whole_number
@@ -22,6 +23,8 @@ Result = TypeVar("Result")
 
 _FAILURE = "failure"
 _PATIENCE_MS = 1000  # for one wait, between which Ctrl-C gets its turn
+_TRANSFER_MS = 600_000
+_PIECE_BYTES = 2**24
 _meetings = itertools.count()
 
 
@@ -37,7 +40,7 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
             coordinator,
             processes,
             process_id,
-            coordinator_bind_address=coordinator,
+            coordinator_bind_address=coordinator and bind_address(coordinator),
             cluster_detection_method="deactivate" if coordinator else None,
         )
     except ValueError as error:
@@ -45,6 +48,35 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
             f"cannot join the other processes ({error}): "
             "give --coordinator, --processes and --process-id"
         ) from None
+    if processes is not None and process_id is not None:
+        _take_own_gpu(process_id, processes)
+
+
+def bind_address(coordinator: str) -> str:
+    """Where process 0 listens: at the given address, unless that would shut the others out.
+
+    Debian and Ubuntu map a host's own name to 127.0.1.1, while other hosts know its real address.
+    """
+    host, port = coordinator.rsplit(":", 1)
+    try:
+        address = socket.gethostbyname(host)
+    except OSError:  # it is IPv6, or JAX will say that it is unknown
+        return coordinator
+    is_meant_so = host.lower() in (address, "localhost")
+    return coordinator if is_meant_so or not address.startswith("127.") else f"[::]:{port}"
+
+
+def _take_own_gpu(process_id: int, processes: int) -> None:
+    """Processes that see the same GPUs take one each, as they do under a scheduler.
+
+    Otherwise each would claim most of the memory of them all. No back end has started yet.
+    """
+    view = f"{socket.gethostname()} {os.environ.get('CUDA_VISIBLE_DEVICES')}"
+    views = [
+        str(theirs["view"]) for theirs in _meet({"view": np.array(view)}, process_id, processes)
+    ]
+    if views.count(view) > 1 and jax.config.values["jax_cuda_visible_devices"] == "all":
+        jax.config.update("jax_cuda_visible_devices", str(views[:process_id].count(view)))
 
 
 def is_leader() -> bool:
@@ -76,18 +108,38 @@ def on_each(work: Callable[[], Result]) -> Result:
 
 
 def _exchange(own: Arrays) -> list[Arrays]:
-    if jax.process_count() == 1:
-        return [own]
+    return (
+        [own] if jax.process_count() == 1 else _meet(own, jax.process_index(), jax.process_count())
+    )
+
+
+def _meet(own: Arrays, process_id: int, processes: int) -> list[Arrays]:
+    from jax._src import distributed  # JAX has no public name for the store
+
     store: Any = distributed.global_state.client
-    meeting, everyone = f"jaxbandit/{next(_meetings)}", range(jax.process_count())
+    meeting = f"jaxbandit/{next(_meetings)}"
     packed = io.BytesIO()
     np.savez(packed, **own)  # type: ignore[arg-type]
-    store.key_value_set_bytes(f"{meeting}/sent/{jax.process_index()}", packed.getvalue())
-    found = [_wait_for(store, f"{meeting}/sent/{process}") for process in everyone]
+    message = packed.getbuffer()
+    for start in range(0, len(message), _PIECE_BYTES):
+        piece = bytes(message[start : start + _PIECE_BYTES])
+        store.key_value_set_bytes(f"{meeting}/{process_id}/{start}", piece)
+    store.key_value_set_bytes(f"{meeting}/{process_id}/length", b"%d" % len(message))
+
+    def received(process: int) -> Arrays:
+        # Only the length is waited for, so the short deadline never covers a transfer.
+        length = int(_wait_for(store, f"{meeting}/{process}/length"))
+        pieces = (
+            store.blocking_key_value_get_bytes(f"{meeting}/{process}/{start}", _TRANSFER_MS)
+            for start in range(0, length, _PIECE_BYTES)
+        )
+        return dict(np.load(io.BytesIO(b"".join(pieces)), allow_pickle=False))
+
+    found = [own if process == process_id else received(process) for process in range(processes)]
     # Once all have read, the coordinator need not hold the results any longer.
-    store.wait_at_barrier(f"{meeting}/read", 600 * _PATIENCE_MS)
-    store.key_value_delete(f"{meeting}/sent/{jax.process_index()}")
-    return [dict(np.load(io.BytesIO(message), allow_pickle=False)) for message in found]
+    store.wait_at_barrier(f"{meeting}/read", _TRANSFER_MS)
+    store.key_value_delete(f"{meeting}/{process_id}")
+    return found
 
 
 def _wait_for(store: Any, name: str) -> bytes:
