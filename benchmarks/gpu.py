@@ -20,7 +20,7 @@ from jaxbandit.host.devices import host_jit
 from jaxbandit_kernels.forms import in_form
 
 RUNS, ONLINE_RUNS = 4096, 1000
-# Cascades deepen as the learner's bounds fall from 1, and are deepest at about this round.
+# In the first rounds all bounds are 1 and reverse sets are shallow, which would flatter the count.
 ONLINE_ROUND = 1000
 
 

@@ -8,6 +8,7 @@ import collections
 import contextlib
 import dataclasses
 import functools
+import traceback
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -105,12 +106,15 @@ def _uses(job: Callable[[], Any]) -> list[_Use]:
 
 @contextlib.contextmanager
 def _labelled(trips: collections.Counter[str] | None) -> Iterator[None]:
-    """Name each loop and branch by its code and the shapes that it meets, and perhaps count it."""
+    """Name each loop and branch by its code, callers and shapes, and perhaps count it."""
 
     def marked(body: Callable[..., Any]) -> Callable[..., Any]:
+        frames = traceback.extract_stack()
+        callers = [frame.name for frame in frames if "jaxbandit_kernels" in frame.filename]
+
         def trip(*state: Any) -> Any:
-            shapes = [(jax.typeof(leaf).shape) for leaf in jax.tree.leaves(state)]
-            name = (body.__module__, body.__qualname__, body.__code__.co_firstlineno, shapes)
+            shapes = [jax.typeof(leaf).shape for leaf in jax.tree.leaves(state)]
+            name = (body.__qualname__, body.__code__.co_firstlineno, callers, shapes)
             label = f"counted_{zlib.crc32(repr(name).encode()):x}"
             if trips is not None:
                 jax.debug.callback(functools.partial(trips.update, [label]))

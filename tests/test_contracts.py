@@ -8,19 +8,15 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
-from jaxbandit import environments, oracles, policies
+from jaxbandit import oracles, policies
 from jaxbandit.core import Environment, Oracle, Outcomes, Policy, Problem, Trait, static
-from jaxbandit.sweeps.catalogue import examples
 from jaxbandit.testing import ContractError, check_environment, check_oracle, check_policy
-
-WORLDS = list(itertools.chain(*examples("environment").values()))
-LEARNERS = list(itertools.chain(*examples("policy").values()))
-ARMS = environments.semi_bandit([0.0, 0.4, 1.0])
+from pairings import ARMS, LEARNERS, WORLDS, world_for
 
 
 @pytest.mark.parametrize("policy", LEARNERS, ids=lambda policy: policy.name)
 def test_policies(policy):
-    check_policy(policy, next(w for w in [ARMS, *WORLDS] if policy.needs <= w.traits))
+    check_policy(policy, world_for(policy))
 
 
 @pytest.mark.parametrize("world", WORLDS, ids=lambda world: world.name)

@@ -1,21 +1,44 @@
-"""Every example file reads, and its policies fit its environments."""
+"""Every example runs, at a small size."""
 
+import runpy
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from jaxbandit.core.interfaces import check_pairing
+import jaxbandit as jb
 from jaxbandit.sweeps.config import read_sweep
 
-EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.toml"))
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-def test_it_reads_and_fits(path):
-    if "$JAXBANDIT_DATA" in path.read_text(encoding="utf-8"):
-        pytest.skip("it would search a real graph for its best seeds")
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)
+def test_a_sweep_file(path, request):
+    text = path.read_text(encoding="utf-8")
+    if "$JAXBANDIT_DATA" in text:
+        request.getfixturevalue("data")
     arguments = read_sweep(path)
     assert arguments["runs"] > 1
-    for world in arguments["environment"]:
-        for learner in arguments["policies"]:
-            check_pairing(world.module, learner.module)
+    # A fixed budget needs its whole horizon.
+    horizon = arguments["horizon"] if "budget" in text and "explore" in path.stem else 100
+    horizon = 2 if '"influence"' in text else min(horizon, arguments["horizon"])
+    result = jb.sweep(**arguments | {"horizon": horizon, "runs": 1, "checkpoints": 2})
+    assert len(result.summary()) == len(arguments["environment"]) * len(arguments["policies"])
+    assert all(np.isfinite(cell.regret).all() for cell in result.cells)
+
+
+def run_script(name, monkeypatch, *arguments):
+    monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+    runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+
+
+def test_seeding_by_gradient(tmp_path, monkeypatch, capsys):
+    (tmp_path / "star.txt").write_text("".join(f"0 {leaf}\n" for leaf in range(1, 20)))
+    run_script("seeding_by_gradient.py", monkeypatch, tmp_path / "star.txt", "-k", 1)
+    assert "20" in capsys.readouterr().out
+
+
+def test_strategic_figures(tmp_path, monkeypatch):
+    run_script("strategic_figures.py", monkeypatch, tmp_path)
+    assert len(list(tmp_path.glob("*.png"))) == 2

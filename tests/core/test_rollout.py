@@ -8,6 +8,8 @@ from jaxbandit.core import Experiment, Metric, Policy, Regret
 from jaxbandit.environments import linear_contexts, semi_bandit
 from jaxbandit.policies import cts, cucb, lin_ucb
 
+pytestmark = pytest.mark.usefixtures("form")
+
 KEY = jax.random.key(0)
 ARMS = semi_bandit([0.7, 0.6, 0.5, 0.4, 0.3], 2)
 
@@ -97,15 +99,6 @@ def test_hyper_parameters_map_and_compile_once():
         timid, bold = regrets(jnp.array(means), jnp.array([0.3, 3.0]))
         assert timid < bold
     assert len(traces) == 1
-
-
-@pytest.mark.parametrize(
-    ("world", "policy"), [(ARMS, cts()), (linear_contexts([1.0, 0]), lin_ucb())]
-)
-def test_a_rollout_lowers_for_cuda(world, policy):
-    experiment = Experiment(world, policy, {"regret": Regret()}, 10)
-    traced = jax.jit(Experiment.run).trace(experiment, KEY, jnp.arange(4), jnp.array([10]))
-    assert "while" in traced.lower(lowering_platforms=("cuda",)).as_text()
 
 
 def test_an_infeasible_action_names_the_policy_and_the_round():

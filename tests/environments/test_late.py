@@ -9,6 +9,8 @@ from jaxbandit import environments as envs
 from jaxbandit import policies
 from jaxbandit.core import Experiment, Metric, Policy, Regret, metrics
 
+pytestmark = pytest.mark.usefixtures("form")
+
 KEY = jax.random.key(0)
 THETA = np.float32([0.6, -0.8])
 HORIZON = 14

@@ -68,10 +68,10 @@ def test_opening_builds_nothing(path, graph, monkeypatch):
     assert_same(read_graph(path), graph)
 
 
-def test_another_back_end_gets_its_own_layout(path, graph, monkeypatch):
+def test_other_code_gets_its_own_layout(path, graph, monkeypatch):
     graph.save(path)
-    monkeypatch.setattr("jaxbandit.graphs.saving.on_cpu", lambda: "another")
-    monkeypatch.setattr(layout, "_bands", lambda num_edges: (layout._Band(1, 8, 2),))
+    monkeypatch.setattr("inspect.getsource", lambda module: "other code")
+    monkeypatch.setattr(layout, "_BANDS", (layout._Band(1, 8, 2),))
     assert [band.edge.shape[1:] for band in read_graph(path).outgoing.tiles] == [(8, 2)]
 
 

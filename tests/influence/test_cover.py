@@ -3,6 +3,8 @@ import pytest
 
 import jaxbandit as jb
 
+pytestmark = pytest.mark.usefixtures("form")
+
 
 @pytest.mark.parametrize(
     ("transposed", "covered"),

@@ -58,6 +58,7 @@ VARIANTS = {
 
 
 @pytest.mark.parametrize("options", VARIANTS.values(), ids=VARIANTS)
+@pytest.mark.usefixtures("form")
 def test_certificates_hold_against_brute_force(options):
     rng, model = np.random.default_rng(0), options.get("model", "ic")
     graph = Graph.from_edges(exact.random_edges(rng, 6, 9), nodes=range(6))
@@ -86,6 +87,7 @@ def test_the_certificate_sees_where_greedy_falls_short():
     assert 0.7 < best.ratio < 7 / 8
 
 
+@pytest.mark.usefixtures("form")
 def test_celf_equals_greedy_and_the_spread_is_not_from_their_samples():
     graph = jb.generators.preferential_attachment(KEY, 300, 2)
     celf, greedy = (
@@ -98,6 +100,7 @@ def test_celf_equals_greedy_and_the_spread_is_not_from_their_samples():
     assert abs(celf.spread - forward.mean) < 4 * np.hypot(celf.stderr, forward.stderr)
 
 
+@pytest.mark.usefixtures("form")
 def test_the_heuristics_differ_as_they_should_and_certify_nothing():
     clique = list(itertools.combinations(range(5), 2))
     graph = Graph.from_edges([*clique, (5, 6), (5, 7), (5, 8)], undirected=True, weights=0.1)
@@ -166,6 +169,7 @@ def test_bad_arguments(options, message):
 
 
 @pytest.mark.parametrize("kernel", ["bitparallel", "frontier"])
+@pytest.mark.usefixtures("form")
 def test_a_pool_as_a_matrix_of_sets_by_nodes(kernel):
     path = Graph.from_edges([("a", "b"), ("b", "c")], weights=0.5)
     sets = jb.sample_reverse_sets(KEY, path, 20_001, values={"c": 1}, kernel=kernel).to_scipy()
@@ -173,6 +177,7 @@ def test_a_pool_as_a_matrix_of_sets_by_nodes(kernel):
     np.testing.assert_allclose(sets.sum(axis=0) / 20_001, [0.25, 0.5, 1], atol=0.015)
 
 
+@pytest.mark.usefixtures("form")
 def test_large_sets_are_packed_and_small_ones_listed(data):
     graph = jb.read_graph(data / "graphs/facebook_combined.txt.gz", undirected=True)
     assert isinstance(

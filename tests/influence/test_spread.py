@@ -55,6 +55,7 @@ def test_real_graphs(data, name, kernel):
         ([(30, 10), (30, 20)], np.array([30]), "ic", 3),
     ],
 )
+@pytest.mark.usefixtures("form")
 def test_inputs_that_break_peers(edges, seeds, model, truth, kernel):
     graph = Graph.from_edges(edges, nodes=[0, 1])
     estimate = jb.estimate_spread(KEY, graph, seeds, model=model, kernel=kernel)
@@ -63,6 +64,7 @@ def test_inputs_that_break_peers(edges, seeds, model, truth, kernel):
 
 
 @each_kernel
+@pytest.mark.usefixtures("form")
 def test_a_long_certain_path_is_exact(kernel):
     path = Graph.from_edges([(i, i + 1) for i in range(1999)], weights=1.0)
     estimate = jb.estimate_spread(KEY, path, [0], kernel=kernel)
@@ -115,6 +117,7 @@ def tiny():
     return Graph.from_edges([("abcdef"[u], "abcdef"[v]) for u, v in edges])
 
 
+@pytest.mark.usefixtures("form")
 def test_an_overflow_is_retried_with_the_same_answer(tiny, monkeypatch):
     expected = jb.estimate_spread(KEY, tiny, ["a"], samples=512, kernel="frontier")
     monkeypatch.setattr(planning, "plan_frontier", lambda *_: jb.kernels.Frontier(256, 400, 32))
@@ -122,6 +125,7 @@ def test_an_overflow_is_retried_with_the_same_answer(tiny, monkeypatch):
 
 
 @each_kernel
+@pytest.mark.usefixtures("form")
 def test_values_and_activation_by_label_match_the_kernel(tiny, kernel):
     truth = exact.activation(tiny, [1], "lt")
     estimate = jb.estimate_spread(
@@ -143,6 +147,7 @@ def test_intervals_cover_95_percent(tiny):
     assert 0.93 <= np.mean((low <= truth) & (truth <= high)) <= 0.97
 
 
+@pytest.mark.usefixtures("form")
 def test_common_samples_sharpen_differences(tiny):
     tiny = tiny.with_probabilities(0.3)
     table = jb.estimate_spreads(KEY, tiny, [["a", "b"], ["a", "b", "c"], ["b", "a"]])
@@ -155,6 +160,7 @@ def test_common_samples_sharpen_differences(tiny):
 
 
 @each_kernel
+@pytest.mark.usefixtures("form")
 def test_precision_draws_what_it_needs_from_the_minimum_up(tiny, kernel):
     loose = jb.estimate_spread(KEY, tiny, ["a"], samples=128, precision=0.5, kernel=kernel)
     tight = jb.estimate_spread(KEY, tiny, ["a"], samples=2048, precision=0.004, kernel=kernel)

@@ -14,6 +14,8 @@ from jaxbandit_kernels.cascades import reach_of_each
 from jaxbandit_kernels.contests import contest_shares
 from jaxbandit_kernels.seeding import seeding_sets
 
+pytestmark = pytest.mark.usefixtures("form")
+
 KEY = jax.random.key(0)
 TIES = ["ours", "theirs", "proportional"]
 

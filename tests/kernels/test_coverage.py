@@ -8,6 +8,8 @@ import pytest
 from jaxbandit import Graph, kernels
 from jaxbandit.kernels import ListedSets, MatrixSets, PackedSets
 
+pytestmark = pytest.mark.usefixtures("form")
+
 SETS, ELEMENTS = 9, 320
 
 

@@ -15,6 +15,8 @@ from jaxbandit.oracles import adversarial
 from jaxbandit.oracles.adversarial import decision_diagram
 from jaxbandit_kernels.diagrams import ACCEPT, REJECT, TERMINALS, draw_set, log_odds, moment_terms
 
+pytestmark = pytest.mark.usefixtures("form")
+
 
 def grid(side):
     """The oracle for paths across a square, with its number of edges."""

@@ -6,6 +6,8 @@ import pytest
 import exact
 from jaxbandit import Graph, kernels
 
+pytestmark = pytest.mark.usefixtures("form")
+
 KEYS = jax.random.split(jax.random.key(0), 40)
 
 

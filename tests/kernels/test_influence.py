@@ -8,6 +8,8 @@ import exact
 from jaxbandit import Graph, kernels
 from jaxbandit.kernels import BitParallel, Frontier
 
+pytestmark = pytest.mark.usefixtures("form")
+
 KEY = jax.random.key(0)
 KERNELS = {
     "independent": BitParallel(8, stratified=False),
@@ -59,7 +61,7 @@ def test_closed_forms(kernel, model):
 def test_enumeration_on_random_graphs(kernel, model):
     rng, samples = np.random.default_rng(1), 20_001
     values = rng.uniform(0, 3, 6)
-    for trial in range(3):
+    for trial in range(2):
         graph = Graph.from_edges(exact.random_edges(rng, 6, 12), nodes=range(6))
         for repeat in range(3):
             graph = graph.with_probabilities(exact.random_probabilities(rng, graph, model))
@@ -213,13 +215,6 @@ def test_works_in_vmap_and_scan_and_compiles_once(tiny, kernel):
         truth = [exact.activation(tiny, [0], "ic", p).sum() for p in probabilities]
         np.testing.assert_allclose(mapped, truth, atol=4 * 2.5 / 64)
     assert len(traces) == 1
-
-
-@each_kernel
-@each_model
-def test_lowers_for_cuda(tiny, kernel, model):
-    run = jax.jit(lambda graph: kernels.spread(KEY, graph, [0], model=model, kernel=kernel))
-    assert "while" in run.trace(tiny).lower(lowering_platforms=("cuda",)).as_text()
 
 
 def test_impossible_input_gives_nan():

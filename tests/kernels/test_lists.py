@@ -8,6 +8,8 @@ from scipy import stats
 from jaxbandit_kernels.selection import top_k_list
 from jaxbandit_kernels.spanning import Span
 
+pytestmark = pytest.mark.usefixtures("form")
+
 
 def lists(scores, k):
     """A list for each row of scores, each with its own key."""
@@ -19,7 +21,7 @@ def lists(scores, k):
     return np.asarray(jax.jit(each)(np.float32(scores)))
 
 
-@pytest.mark.parametrize(("items", "k"), [(1, 1), (7, 7), (101, 20)])
+@pytest.mark.parametrize(("items", "k"), [(1, 1), (7, 7), (101, 20), (200, 3)])
 def test_matches_sorting_with_repeats_and_extremes(items, k):
     pool = [-np.inf, -3e38, -1, -0.0, 0.0, 1e-30, 1, np.nextafter(np.float32(1), 2), np.inf]
     rng = np.random.default_rng(items)

@@ -7,6 +7,8 @@ from scipy import special
 from jaxbandit import kernels
 from jaxbandit_kernels.arrays import blocked_sum, count_before
 
+pytestmark = pytest.mark.usefixtures("form")
+
 
 def test_a_long_sum_does_not_stall():
     assert blocked_sum(jnp.full(5_000_000, 0.1)) == pytest.approx(500_000, rel=1e-6)

@@ -91,6 +91,7 @@ SHAPES = [
 ]
 
 
+@pytest.mark.usefixtures("form")
 def test_beta_for_small_and_large_shapes():
     a, b = np.array(SHAPES).T
     draws = np.asarray(
@@ -102,11 +103,13 @@ def test_beta_for_small_and_large_shapes():
     assert_uniform_and_independent(levels[:, 2], levels[:, 3])
 
 
+@pytest.mark.usefixtures("form")
 def test_beta_retries_are_independent_within_a_group():
     levels = stats.beta.cdf(kernels.beta(KEY, jnp.full((500_000, 2), 1.01), 1.01), 1.01, 1.01)
     assert_uniform_and_independent(levels[:, 0], levels[:, 1])
 
 
+@pytest.mark.usefixtures("form")
 def test_beta_is_the_same_alone_and_in_a_batch():
     keys, a = jax.random.split(KEY, 50), jnp.linspace(0.9, 5, 50 * 37).reshape(50, 37)
     batch = jax.vmap(lambda key, a: kernels.beta(key, a, 2))(keys, a)
@@ -114,6 +117,7 @@ def test_beta_is_the_same_alone_and_in_a_batch():
         np.testing.assert_allclose(kernels.beta(keys[run], a[run], 2), batch[run], rtol=1e-5)
 
 
+@pytest.mark.usefixtures("form")
 def test_beta_of_impossible_and_extreme_shapes():
     draws = kernels.beta(KEY, jnp.array([0, -1, jnp.nan, jnp.inf, 2]), 1)
     assert np.isnan(draws).tolist() == [True, True, True, True, False]

@@ -6,6 +6,8 @@ import pytest
 import exact
 from jaxbandit import Graph, kernels
 
+pytestmark = pytest.mark.usefixtures("form")
+
 KEY, SAMPLES = jax.random.key(0), 30_001
 each_kernel = pytest.mark.parametrize(
     "kernel", [None, kernels.Frontier(4096, 2**15, 128)], ids=["bitparallel", "frontier"]

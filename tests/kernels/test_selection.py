@@ -6,6 +6,8 @@ from scipy import stats
 
 from jaxbandit import kernels
 
+pytestmark = pytest.mark.usefixtures("form")
+
 KEYS = jax.random.split(jax.random.key(0), 30_000)
 
 
@@ -13,7 +15,9 @@ def choices(scores, k):
     return np.asarray(jax.vmap(lambda key: kernels.top_k(key, jnp.array(scores), k))(KEYS))
 
 
-@pytest.mark.parametrize(("items", "k"), [(1, 1), (7, 1), (7, 7), (37, 5), (100, 16), (701, 300)])
+@pytest.mark.parametrize(
+    ("items", "k"), [(1, 1), (7, 1), (200, 1), (7, 7), (37, 5), (100, 16), (701, 300)]
+)
 def test_matches_sorting_with_repeats_and_extremes(items, k):
     pool = [-np.inf, -3e38, -1, -0.0, 0.0, 1e-30, 1, np.nextafter(np.float32(1), 2), np.inf]
     rng = np.random.default_rng(items)
@@ -44,7 +48,8 @@ def test_integers_are_compared_exactly():
 
 
 def test_nan_chooses_nothing_and_a_bad_k_is_refused():
-    assert not kernels.top_k(KEYS[0], jnp.array([1, jnp.nan, 2]), 2).any()
+    for items, k in [(3, 2), (200, 1), (200, 2)]:
+        assert not kernels.top_k(KEYS[0], jnp.arange(float(items)).at[1].set(jnp.nan), k).any()
     with pytest.raises(ValueError, match="cannot choose 4"):
         kernels.top_k(KEYS[0], jnp.zeros(3), 4)
 

@@ -4,31 +4,11 @@ import numpy as np
 import pytest
 from jax import lax
 
-from jaxbandit import Graph, kernels
+from jaxbandit import kernels
+from kernel_calls import KERNELS, KEYS, TABLE
 
-KEYS = jax.random.split(jax.random.key(0), 3)
-TABLE = jnp.arange(12.0).reshape(4, 3)
-GRAPH = Graph.from_edges([(0, 1), (1, 2), (2, 3), (0, 3)], weights=0.4)
+pytestmark = pytest.mark.usefixtures("form")
 
-# Each takes a key and four numbers from (0, 1).
-KERNELS = {
-    "uniform": lambda key, x: kernels.uniform(key, x.shape),
-    "bernoulli": kernels.bernoulli,
-    "normal": lambda key, x: kernels.normal(key, x.shape),
-    "randint": lambda key, x: kernels.randint(key, x.shape, 7),
-    "beta": lambda key, x: kernels.beta(key, 3 * x, 2),
-    "top_k": lambda key, x: kernels.top_k(key, x.round(), 2),
-    "kl_upper_bound": lambda key, x: kernels.kl_upper_bound(x, 0.1),
-    "ridge": lambda key, x: kernels.Ridge.prior(4).observe(x, 1.0).predict(TABLE.T),
-    "ridge_fit": lambda key, x: kernels.Ridge.fit(TABLE + x[:, None] ** 2, x).parameters(),
-    "contest": lambda key, x: kernels.contest_shares(GRAPH, x > 0.3, x > 0.5, x < 0.3),
-    "greedy": lambda key, x: kernels.greedy(kernels.MatrixSets(jnp.outer(x, x)), 2, key=key),
-    "reverse": lambda key, x: kernels.coverage(
-        kernels.reverse_sets(key, GRAPH.with_probabilities(x), 32).sets, jnp.array([0, 1])
-    ),
-    "cascade": lambda key, x: kernels.cascade(key, GRAPH.with_probabilities(x), [0]),
-    "spread": lambda key, x: kernels.spread(key, GRAPH.with_probabilities(x), [0], samples=32),
-}
 USER_CODE = {
     "broadcasts": lambda key, x: (x[:, None] * TABLE + x.sum()).reshape(2, 6).T,
     "shared_result": lambda key, x: (TABLE, 1.5, jnp.concatenate([x, TABLE[0]])),
@@ -56,7 +36,7 @@ def numbers():
 
 
 @pytest.mark.parametrize("function", KERNELS.values(), ids=KERNELS)
-def test_vmap_scan_and_shard_map_agree_and_lower_for_cuda(function, numbers):
+def test_vmap_scan_and_shard_map_agree(function, numbers):
     mapped = jax.jit(jax.vmap(function))
     mesh, runs = jax.sharding.Mesh(jax.devices()[:1], "runs"), jax.P("runs")
     scanned = jax.shard_map(
@@ -67,23 +47,6 @@ def test_vmap_scan_and_shard_map_agree_and_lower_for_cuda(function, numbers):
         check_vma=False,
     )
     assert_same(mapped(KEYS, numbers), jax.jit(scanned)(KEYS, numbers))
-    mapped.trace(KEYS, numbers).lower(lowering_platforms=("cuda",))
-
-
-def test_the_remaining_kernels_lower_for_cuda():
-    def use(key, graph):
-        pool = kernels.reverse_sets(key, graph, 256, model="lt", kernel=kernels.Frontier()).sets
-        slopes = [
-            jax.grad(lambda x, m=model: kernels.spread(key, graph, x, model=m).mean)(jnp.zeros(4))
-            for model in ("ic", "lt")
-        ]
-        objectives = kernels.DegreeDiscount(graph), kernels.BestOf(TABLE)
-        picks = [kernels.marginal_gains(one, jnp.array([0, 1])) for one in objectives]
-        return kernels.greedy(pool, 2, lazy=True), slopes, picks, kernels.bernoulli_kl(0.2, TABLE)
-
-    assert (
-        "while" in jax.jit(use).trace(KEYS[0], GRAPH).lower(lowering_platforms=("cuda",)).as_text()
-    )
 
 
 @pytest.mark.parametrize("function", (KERNELS | USER_CODE).values(), ids=KERNELS | USER_CODE)

@@ -13,6 +13,8 @@ from scipy.optimize import linear_sum_assignment
 from jaxbandit import InputError, oracles
 from jaxbandit.core import Distributions, Problem
 
+pytestmark = pytest.mark.usefixtures("form")
+
 UNSEEN = 1e12
 COMPLETE = list(itertools.combinations("abcde", 2))
 # With parallel edges, a dead end, an edge back to the source, and a cycle that no path meets.

@@ -15,6 +15,8 @@ from policies.fixtures import (
     update,
 )
 
+pytestmark = pytest.mark.usefixtures("form")
+
 
 def test_shared_models_learn_from_contexts():
     world = linear_contexts([0.6, -0.5, 0.4, 0.2], num_arms=8)

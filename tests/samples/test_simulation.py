@@ -12,6 +12,8 @@ import jaxbandit as jb
 from jaxbandit import samples
 from jaxbandit.samples import simulation
 
+pytestmark = pytest.mark.usefixtures("form")
+
 KEY = jax.random.key(0)
 CHANCES = np.array([0.3, 0.2, 0.4, 0.25])
 

@@ -1,9 +1,4 @@
-"""One cheap shape for all the tests: CUCB on five arms, 300 rounds, in chunks of 8 runs."""
-
-import os
-import subprocess
-import sys
-from pathlib import Path
+"""One cheap shape for all the tests: CUCB on five arms for 300 rounds."""
 
 import jax
 import pytest
@@ -11,10 +6,8 @@ import pytest
 import jaxbandit as jb
 from jaxbandit.sweeps import planning, playing, run
 
-ROOT = Path(__file__).parents[2]
 
-
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def chunks_of_eight(monkeypatch):
     """Whatever the machine's cores."""
     for module in (planning, run):
@@ -53,26 +46,3 @@ def calls(monkeypatch):
 
     monkeypatch.setattr(playing, "_advance", spy)
     return seen
-
-
-@pytest.fixture
-def launch(tmp_path):
-    """Start ``jaxbandit`` as a process of its own."""
-    started = []
-
-    def start(*arguments, devices=1):
-        environment = os.environ | {
-            "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "kernels")]),
-            "XDG_CACHE_HOME": str(tmp_path / "cache"),
-            "JAX_PLATFORMS": "cpu",
-            "JAX_NUM_CPU_DEVICES": str(devices),
-        }
-        command = [sys.executable, "-m", "jaxbandit", *map(str, arguments)]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        started.append(subprocess.Popen(command, env=environment, **pipes))
-        return started[-1]
-
-    yield start
-    for process in started:
-        with process:
-            process.kill()

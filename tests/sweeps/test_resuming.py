@@ -2,21 +2,18 @@ import contextlib
 import errno
 import json
 import signal
-import socket
 import time
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.core import Policy, static
 from jaxbandit.policies import cucb
 from jaxbandit.sweeps import directory, planning, playing, run
 from jaxbandit.sweeps.config import read_sweep
+from sweeps.rotating import Rotating
 
-pytestmark = pytest.mark.usefixtures("no_report")
+pytestmark = pytest.mark.usefixtures("no_report", "chunks_of_eight")
 
 SWEEP = """
 horizon = {horizon}
@@ -24,25 +21,6 @@ runs = {runs}
 environment = {{ name = "semi_bandit", means = [0.7, 0.6, 0.5, 0.4, 0.3], k = 2 }}
 policies = [{{ name = "cucb" }}]
 """
-
-
-class Rotating(Policy):
-    """Its state holds a key, a Python number and a bfloat16. It spoils in round ``spoils``."""
-
-    spoils: int = 0
-    step: int = static(default=1)
-
-    def init(self, key, problem):
-        return key, 0.0, jnp.bfloat16(0)
-
-    def select(self, key, problem, state, context, t):
-        own, turns, small = state
-        shift = jax.random.key_data(own)[0] % 5 + turns.astype(int) + (small > 9)
-        mark = jnp.where(t == self.spoils, jnp.nan, 1).astype(small.dtype)
-        return (jnp.arange(5) + shift) % 5 < 2, (own, turns + self.step, small + mark)
-
-    def update(self, key, problem, state, context, action, feedback):
-        return state
 
 
 def contents(folder):
@@ -81,12 +59,10 @@ def test_a_killed_sweep_resumes_to_the_same_bits(tmp_path, launch, calls, monkey
         assert result.cells[0].regret.tobytes() == whole.cells[0].regret.tobytes()
 
 
-def test_two_processes_of_two_devices_equal_one_device(tmp_path, launch, sweep):
+def test_two_processes_of_two_devices_equal_one_device(tmp_path, launch, cluster, sweep):
     file, out = tmp_path / "sweep.toml", tmp_path / "out"
     file.write_text(SWEEP.format(horizon=300, runs=30))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    shared = ["sweep", file, "--out", out, "--json", "--coordinator", address, "--processes", 2]
+    shared = ["sweep", file, "--out", out, "--json", *cluster]
     processes = [launch(*shared, "--process-id", number, devices=2) for number in range(2)]
     printed = [process.communicate(timeout=300) for process in processes]
     assert [process.returncode for process in processes] == [0, 0], printed
@@ -97,17 +73,33 @@ def test_two_processes_of_two_devices_equal_one_device(tmp_path, launch, sweep):
     np.testing.assert_allclose(cell.regret, sweep(runs=30).cells[0].regret, rtol=1e-6)
 
 
+def test_a_stopped_sweep_resumes_on_several_devices(tmp_path, launch):
+    file, out = tmp_path / "sweep.toml", tmp_path / "out"
+    file.write_text(SWEEP.format(horizon=300_000, runs=16))
+    process = launch("sweep", file, "--out", out, "--save-every", 0, devices=2)
+    while len(list(out.glob("checkpoints/*.npz"))) < 2:
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.005)
+    process.terminate()
+    assert process.wait(60) == 130
+    process = launch("sweep", file, "--out", out, devices=2)
+    assert process.wait(300) == 0, process.communicate()
+    whole = jb.sweep(**read_sweep(file)).cells[0].regret
+    np.testing.assert_allclose(jb.load_result(out).cells[0].regret, whole, rtol=1e-6)
+
+
+@pytest.mark.usefixtures("form")
 def test_ctrl_c_saves_any_state_and_repeats_no_round(tmp_path, sweep, calls, monkeypatch):
     whole = sweep(Rotating())
     calls.clear()
     play = playing._Player.play
 
-    def interrupted(self, report, abandoned):
+    def interrupted(self, saved, report, abandoned):
         def press(rounds):
             if calls[-1][2] > 20:
                 abandoned.set()
 
-        play(self, press, abandoned)
+        play(self, saved, press, abandoned)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
@@ -222,6 +214,7 @@ def test_save_refuses_a_used_directory_and_can_be_continued(tmp_path, sweep, cal
     assert rounds_played(calls) == 16 * 300
 
 
+@pytest.mark.usefixtures("form")
 def test_a_nan_in_the_state_is_named_and_its_policy_can_be_mended(tmp_path, sweep):
     with pytest.raises(
         jb.InputError, match=r"policy rotating has a NaN in its state in round 137\b"

@@ -12,6 +12,8 @@ from jaxbandit.core import Experiment, Explorer, Regret, Search
 from jaxbandit.sweeps import figures
 from jaxbandit.testing import ContractError, check_policy
 
+pytestmark = pytest.mark.usefixtures("form")
+
 KEY = jax.random.key(0)
 ARMS = jb.environments.semi_bandit([0.9, 0.1])
 RUNS, HORIZON = 400, 12
