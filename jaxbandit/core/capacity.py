@@ -11,7 +11,7 @@ from jaxbandit.host.devices import memory_per_worker, workers
 from jaxbandit_kernels.forms import gpu_form
 
 _CACHE_BYTES = 2**18
-# Until a round's largest array is this large, a GPU spends its time on launches and not on runs.
+# Until a batch's state is this large, a GPU spends its time on launches and not on runs.
 _FILLS_GPU_BYTES = 2**22
 # A round's temporaries, as a multiple of the state and of the largest among them.
 _SCRATCH_PER_STATE, _SCRATCH_PER_LARGEST = 16, 4
@@ -35,7 +35,7 @@ class Capacity(NamedTuple):
         state, largest = program.state_bytes, program.largest_bytes
         most = self.memory // max(_SCRATCH_PER_STATE * state, _SCRATCH_PER_LARGEST * largest)
         if gpu_form():
-            hands = min(hands, max(runs * largest // _FILLS_GPU_BYTES, 1))
+            hands = min(hands, max(runs * state // _FILLS_GPU_BYTES, 1))
         else:
             most = min(most, max(_CACHE_BYTES // state, 32), 1024)
         most = max(most, 1) if most < _LANES else most - most % _LANES

@@ -50,6 +50,10 @@ class PerRun(NamedTuple):
     """In place of a number of an `Experiment`: one for each run, along a further last axis."""
 
     array: ArrayLike
+    like: ArrayLike | None = None  # a Python number, if they stand for such, with its weak type
+
+    def one(self, own: Array) -> Array:
+        return own if self.like is None else lax.full_like(self.like, own)
 
 
 class Experiment(Module):
@@ -134,8 +138,8 @@ class Experiment(Module):
         varied = {i: leaf.array for i, leaf in enumerate(leaves) if isinstance(leaf, PerRun)}
 
         def for_one(own: dict[int, Array], *arguments: Any) -> Any:
-            experiment = jax.tree.unflatten(tree, [own.get(*leaf) for leaf in enumerate(leaves)])
-            return function(experiment, *arguments)
+            filled = [leaf.one(own[i]) if i in own else leaf for i, leaf in enumerate(leaves)]
+            return function(jax.tree.unflatten(tree, filled), *arguments)
 
         return functools.partial(vmap_last(for_one, keep_shared=keep_shared), varied)
 

@@ -1,6 +1,8 @@
 """Independent batches of one call, shared among the workers of all hosts."""
 
 import dataclasses
+import sys
+import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -16,6 +18,8 @@ from jaxbandit_kernels.forms import current_form
 
 # Hosts meet after each worker has done so many batches, which bounds the results in transit.
 _BATCHES_PER_MEETING = 8
+_PATIENCE = 30  # seconds
+_WAITING = "waiting for the other processes to make this call; distributed=False works alone"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,7 +40,12 @@ class Crew:
             part = repr(leaf).encode() if np.isscalar(leaf) else np.ascontiguousarray(leaf).data
             checksum = zlib.crc32(part, checksum)
         own = np.array([checksum, len(workers()), memory_per_worker()])
-        found = np.array([theirs["own"] for theirs in hosts.gather(lambda: {"own": own})])
+        hint = threading.Timer(_PATIENCE, print, [_WAITING], {"file": sys.stderr})
+        hint.start()
+        try:
+            found = np.array([theirs["own"] for theirs in hosts.gather(lambda: {"own": own})])
+        finally:
+            hint.cancel()
         if (found[:, 0] != checksum).any():
             raise InputError(
                 "the processes differ in their graphs, arguments, versions or back ends; "

@@ -97,11 +97,10 @@ def memory_per_worker() -> int:
     """The bytes of scratch space that one batch should stay within."""
     if on_cpu():
         return _CPU_MEMORY // len(workers())
-    # Some allocators keep no statistics, or know no limit.
-    memory = jax.local_devices()[0].memory_stats() or {}
-    if not memory.get("bytes_limit"):
-        return _UNKNOWN_MEMORY // 4
-    return max(memory["bytes_limit"] - memory.get("bytes_in_use", 0), 2**20) // 4
+    # The limit, and not what is free, so that the same call always gets the same batches. Some
+    # allocators keep no statistics.
+    statistics = jax.local_devices()[0].memory_stats() or {}
+    return (statistics.get("bytes_limit") or _UNKNOWN_MEMORY) // 4
 
 
 def map_over_workers(

@@ -71,12 +71,15 @@ def _take_own_gpu(process_id: int, processes: int) -> None:
 
     Otherwise each would claim most of the memory of them all. No back end has started yet.
     """
-    view = f"{socket.gethostname()} {os.environ.get('CUDA_VISIBLE_DEVICES')}"
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    view = f"{socket.gethostname()} {visible}"
     views = [
         str(theirs["view"]) for theirs in _meet({"view": np.array(view)}, process_id, processes)
     ]
     if views.count(view) > 1 and jax.config.values["jax_cuda_visible_devices"] == "all":
-        jax.config.update("jax_cuda_visible_devices", str(views[:process_id].count(view)))
+        place = views[:process_id].count(view)
+        place %= len(visible.split(",")) if visible else processes  # they may be meant to share
+        jax.config.update("jax_cuda_visible_devices", str(place))
 
 
 def is_leader() -> bool:

@@ -1,7 +1,7 @@
 """Which search to run, and in what batches.
 
 The choice of search rests on a pilot with a key of its own, so it depends on the inputs and the
-key alone. Batch sizes also depend on the device, but they never change a result.
+key alone. Batch sizes also depend on the device, but they change no draw.
 """
 
 import dataclasses
@@ -15,7 +15,14 @@ from jaxbandit_kernels.arrays import WORD_BITS
 from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.frontier import GROUP, MAX_SAMPLES
 from jaxbandit_kernels.graph import Adjacency
-from jaxbandit_kernels.tallies import CPU_WORDS, BitParallel, Frontier, Kernel, Scout
+from jaxbandit_kernels.tallies import (
+    CPU_WORDS,
+    BitParallel,
+    Frontier,
+    Kernel,
+    Scout,
+    gpu_words_each,
+)
 
 Result = TypeVar("Result")
 KernelName = Literal["auto", "bitparallel", "frontier"]
@@ -32,7 +39,6 @@ _LAUNCH, _WORD, _ITEM = 4e-6, 2e-12, 5e-10
 _LAUNCHES_PER_SWEEP, _LAUNCHES_PER_STEP = 8, 20
 # Its sweeps carry one hop each, and so it needs more of them.
 _GPU_SWEEPS = 30
-# Where sweeps take less, no pilot could save what it takes to compile one.
 _NEGLIGIBLE = 0.1
 # A batch of this size hides all launches. Beyond it, batches are better dealt to several devices.
 _GPU_WORDS, _GPU_CAPACITY = 2**30, 2**26
@@ -59,6 +65,11 @@ def check_kernel_name(name: str) -> None:
         raise unknown("kernel", name, ["auto", "bitparallel", "frontier"])
 
 
+def needs_no_pilot(swept: Adjacency, samples: int) -> bool:
+    """Whether sweeps take so little time that no pilot could save what it takes to compile one."""
+    return gpu_form() and _gpu_sweeps(swept, samples, _GPU_SWEEPS) < _NEGLIGIBLE
+
+
 def frontier_work(
     run_pilot: Callable[[Frontier, int], Pilot],
     swept: Adjacency,
@@ -72,8 +83,6 @@ def frontier_work(
     The job itself will draw about ``samples``.
     """
     if name == "bitparallel":
-        return None
-    if name == "auto" and gpu_form() and _gpu_sweeps(swept, samples, _GPU_SWEEPS) < _NEGLIGIBLE:
         return None
     sweeps_win = _sweeps_win_on_gpu if gpu_form() else _sweeps_win_on_cpu
     wider = 32 if gpu_form() else 1
@@ -112,6 +121,14 @@ def padded_length(length: int) -> int:
     return step * max(-(-length // step), 1)
 
 
+def in_few_sizes(samples: int) -> int:
+    """Rounded up to 2^13, 2^16, 2^19 and so on, since each size of batch compiles."""
+    size = 2**13
+    while size < samples:
+        size *= 8
+    return size
+
+
 def plan_frontier(work: Work, samples: int, memory: int) -> Frontier:
     """Batches that fill the cache on a CPU and the device on a GPU, in few distinct shapes."""
     # On a CPU, enough cascades at once to keep the blocks full, however deep each one is.
@@ -131,9 +148,7 @@ def plan_sweeps(swept: Adjacency, samples: int, memory: int, *, stratified: bool
             _power_of_two(max(memory / 4 / (swept.num_slots + 4 * len(swept.row)), 2) + 1) // 2
         )
         return BitParallel(min(CPU_WORDS, fitting, _power_of_two(words)), stratified)
-    # Rounded down, so that the memory in use seldom changes a shape.
-    room = min(_power_of_two(memory / 4 + 1) // 2, _GPU_WORDS)
-    fitting = max(room // (2 * len(swept.edge) + 4 * len(swept.row)), 1)
+    fitting = max(min(memory // 4, _GPU_WORDS) // gpu_words_each(swept), 1)
     return BitParallel(min(padded_length(-(-words // -(-words // fitting))), fitting), stratified)
 
 

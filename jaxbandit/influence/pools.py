@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -115,9 +114,13 @@ class ReverseSampler:
         """The sets from ``start``, a multiple of 32, up to ``stop``: `Members`, or packed bits."""
 
         def draw(shared: Any, first: int, kernel: Kernel) -> Sequence[NDArray]:
-            found = planning.with_room(
-                lambda own: _batch(*shared, pool, first, stop, kernel=own), kernel
-            )
+            def attempt(own: Kernel) -> Any:
+                found = _batch(*shared, pool, first, stop, kernel=own)
+                if gpu_form() and isinstance(found, Visits):  # fetch little more than was used
+                    return _head(found, length=1 << int(found.items).bit_length())
+                return found
+
+            found = planning.with_room(attempt, kernel)
             if not isinstance(found, Visits):
                 return [np.asarray(found)[:, : -((first - stop) // WORD_BITS)]]
             reached = np.flatnonzero(found.node[: found.items] < self.num_nodes)
@@ -156,8 +159,8 @@ class ReverseSampler:
                 advance(1)
 
     def _kernel(self, sets: int) -> Kernel:
-        """A CPU's batches are all alike. A GPU's follow the job, in few sizes, as each compiles."""
-        size = 8 ** math.ceil(math.log(max(sets, 2**12) / 2, 8)) * 2 if gpu_form() else 2**30
+        """A CPU's batches are all alike. A GPU's follow the job."""
+        size = planning.in_few_sizes(sets) if gpu_form() else 2**30
         if self.work is None:
             return planning.plan_sweeps(
                 self.graph.outgoing, size, self.crew.memory, stratified=False
@@ -258,3 +261,8 @@ def _first_hits(found: Visits | Array, seeds: Array, place: Array, samples: int)
     if isinstance(found, Visits):
         return _Hits(reverse.listed_hits(found, place, samples, len(seeds)), found.overflowed)
     return _Hits(reverse.packed_hits(found, seeds), False)
+
+
+@host_jit("length")
+def _head(found: Visits, length: int) -> Visits:
+    return found._replace(sample=found.sample[:length], node=found.node[:length])

@@ -174,15 +174,14 @@ class _Sampler:
             walk = prepared(graph, model, kernel.prepare)
             return planning.Pilot(*jax.device_get(_pilot(key, walk, padded, size, kernel=kernel)))
 
-        work = planning.frontier_work(
-            run_pilot, graph.incoming, job.kernel, _PILOT_SAMPLES, samples
-        )
+        swept, name = graph.incoming, job.kernel
+        if name == "auto" and planning.needs_no_pilot(swept, samples):
+            name = "bitparallel"
+        work = planning.frontier_work(run_pilot, swept, name, _PILOT_SAMPLES, samples)
         kernel: Kernel
         if work is None:
             stratified = samples >= MIN_STRATIFIED_SAMPLES
-            kernel = planning.plan_sweeps(
-                graph.incoming, samples, crew.memory, stratified=stratified
-            )
+            kernel = planning.plan_sweeps(swept, samples, crew.memory, stratified=stratified)
         else:
             kernel = planning.plan_frontier(work, samples, crew.memory)
         tables = prepared(graph, model, kernel.prepare)

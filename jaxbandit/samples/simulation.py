@@ -68,7 +68,7 @@ def simulate_cascades(
 
     kernel = plan_sweeps(graph.incoming, total, memory_per_worker(), stratified=False)
     fitting = _WORDS_PER_STEP // (graph.incoming.num_slots + graph.num_nodes)
-    kernel = dataclasses.replace(kernel, words=max(kernel.words, min(fitting, 256)))
+    kernel = dataclasses.replace(kernel, words=min(max(kernel.words, fitting), 256))
     sweep = prepared(graph, model, kernel.prepare)
     row_of_node = np.asarray(sweep.row)
     node_of_row = np.argsort(row_of_node)

@@ -118,8 +118,9 @@ def _side_by_side(
     columns = list(zip(*map(jax.tree.leaves, experiments), strict=True))
 
     def per_run(column: Sequence[Any]) -> PerRun:
-        stacked = np.stack(column, axis=-1).astype(jax.typeof(column[0]).dtype)
-        return PerRun(np.repeat(stacked, runs_each, axis=-1))
+        kind = jax.typeof(column[0])
+        array = np.repeat(np.stack(column, axis=-1).astype(kind.dtype), runs_each, axis=-1)
+        return PerRun(array, column[0] if kind.weak_type and not kind.shape else None)
 
     leaves = [per_run(column) if i in varied else column[0] for i, column in enumerate(columns)]
     return jax.tree.unflatten(jax.tree.structure(experiments[0]), leaves)

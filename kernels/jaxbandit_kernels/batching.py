@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit_kernels.arrays import BLOCK, materialize, pad_rows
+from jaxbandit_kernels.forms import gpu_form, in_form
 from jaxbandit_kernels.hashing import Stream
 
 
@@ -32,6 +33,41 @@ def runs_last(kernel: Callable[..., Array]) -> Callable[..., Array]:
         return jnp.moveaxis(materialize(wrapped(*moved)), -1, 0), True
 
     return wrapped
+
+
+def few_at_a_time(kernel: Callable[..., Any], most: int) -> Callable[..., Any]:
+    """In the GPU form, make ``vmap`` take so many runs at once: for a kernel that fills memory."""
+    if not gpu_form():
+        return kernel
+
+    @jax.jit
+    def on_gpu(*arguments: Any) -> Any:
+        with in_form("gpu"):  # a rule may trace it again, after the choice of form has ended
+            return kernel(*arguments)
+
+    def limited(function: Callable[..., Any], most: int) -> Callable[..., Any]:
+        wrapped = jax.custom_batching.custom_vmap(function)
+
+        @wrapped.def_vmap
+        def rule(size: int, batched: list[Any], *arguments: Any) -> tuple[Any, Any]:
+            is_mapped, together = jax.tree.leaves(batched), max(min(size, most), 1)
+
+            @jax.jit
+            def mapped(*arguments: Any) -> Any:
+                leaves, tree = jax.tree.flatten(arguments)
+
+                def one(own: dict[int, Array]) -> Any:
+                    return function(*tree.unflatten(own.get(i, x) for i, x in enumerate(leaves)))
+
+                varied = {i: leaf for i, leaf in enumerate(leaves) if is_mapped[i]}
+                return lax.map(one, varied, batch_size=together)
+
+            result = limited(mapped, most // together)(*arguments)
+            return result, jax.tree.map(lambda _: True, result)
+
+        return wrapped
+
+    return limited(on_gpu, most)
 
 
 def grouped(items: Array, fill: Any) -> Array:

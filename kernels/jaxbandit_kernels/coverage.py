@@ -131,14 +131,13 @@ class ListedSets(NamedTuple):
     def add(self, state: Array, item: Array) -> Array:
         def cover(state: Array, element: Array, chance: Array) -> Array:
             # A set has no element twice, so each address gets one factor at most.
-            member = jnp.where(chance > 0, element, len(state))
             factor = 1 - chance.astype(state.dtype)
-            return state.at[member].multiply(factor, mode="drop", unique_indices=True)
+            return state.at[element].multiply(factor, mode="drop", unique_indices=True)
 
         return self._fold(item, cover, state)
 
     def _fold(self, item: Array, step: Any, initial: Array) -> Array:
-        """Pass the set's members to ``step`` a block at a time, with chance 0 for the others."""
+        """Pass the set's members to ``step`` a block at a time, and beside them no element."""
         begin, end = take(self.start, item), take(self.start, item + 1)
         length = min(_GPU_MEMBERS_PER_STEP if gpu_form() else _MEMBERS_PER_STEP, len(self.element))
 
@@ -147,9 +146,10 @@ class ListedSets(NamedTuple):
             first = jnp.minimum(wanted, len(self.element) - length)
             position = first + jnp.arange(length, dtype=jnp.int32)
             chance = (position >= wanted) & (position < end)
+            element = jnp.where(chance, read_block(self.element, first, length), len(self.weights))
             if self.probability is not None:
                 chance = chance * read_block(self.probability, first, length)
-            return step(carry, read_block(self.element, first, length), chance)
+            return step(carry, element, chance)
 
         if 0 < length == len(self.element):
             return one_block(jnp.int32(0), initial)

@@ -103,7 +103,9 @@ def search(
         return state.tail + 2 * block <= capacity
 
     def step(state: _Search) -> _Search:
-        place, ticket, group, hops = state.block or read(state.queue, state.head)
+        place, ticket, group, hops = (
+            read(state.queue, state.head) if state.block is None else state.block
+        )
         # Steps that come after the end, or after an overflow, take no items.
         end = jnp.where(has_room(state), state.tail, state.head)
         queued = state.head + jnp.arange(block, dtype=jnp.int32) < end
@@ -133,7 +135,7 @@ def search(
         for items, wanted in arrivals:
             queue, tail = _append(queue, tail, items, wanted)
         head = jnp.minimum(state.head + block, end)
-        next_block = state.block and read(queue, head)
+        next_block = None if state.block is None else read(queue, head)
         waves = state.waves + ((head == state.tail) & (head > state.head))
         return _Search(queue, head, tail, next_block, claims, waves)
 
@@ -186,8 +188,8 @@ def _claim(
     """Which items are the first at their node, and which met another node in their slot."""
     num_slots = len(claims.holder) - _spare()
     index = head + jnp.arange(len(node), dtype=jnp.int32)
-    own = (node, attempt, group)
-    asked = jax.tree.map(lambda column, part: write_block(column, head, part), claims[1:4], own)
+    own, earlier = (node, attempt, group), (claims.node, claims.attempt, claims.group)
+    asked = jax.tree.map(lambda column, part: write_block(column, head, part), earlier, own)
     word = node.astype(jnp.uint32) * GOLDEN
     if group is not None:
         word += mix(group.astype(jnp.uint32), 0)

@@ -36,10 +36,16 @@ class Gradient(NamedTuple):
 
 
 def ic_gradient(
-    stream: Stream, graph: GraphArrays, chances: Array, values: Array, samples: int, by_seed: bool
+    stream: Stream,
+    graph: GraphArrays,
+    chances: Array,
+    values: Array,
+    *,
+    samples: int,
+    by_seed: bool,
+    kernel: BitParallel,
 ) -> Gradient:
     """The gradient at these seeding ``chances``. Its seed part is only right ``by_seed``."""
-    kernel = BitParallel.suiting(graph, samples, stratified=True)
     forward, backward = Sweep.forward(graph, "ic"), Sweep.backward(graph, "ic")
     roots, total_value = Roots.of(graph.num_nodes, values), blocked_sum(values)
     # Edges and then seeds, as one list of things that may be present.

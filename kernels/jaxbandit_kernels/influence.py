@@ -11,6 +11,7 @@ from jax.custom_derivatives import SymbolicZero
 from jax.typing import ArrayLike
 
 from jaxbandit_kernels.arrays import blocked_sum
+from jaxbandit_kernels.batching import few_at_a_time
 from jaxbandit_kernels.forms import by_platform
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import Stream
@@ -101,7 +102,22 @@ def _estimate(
     seed_sets: Array,
     values: Array | None,
 ) -> Spread:
-    kernel = chosen or BitParallel.suiting(graph, samples, samples >= MIN_STRATIFIED_SAMPLES)
+    if chosen is not None:
+        return _by_kernel(model, samples, chosen, key, graph, seed_sets, values)
+    kernel = BitParallel.suiting(graph, samples, samples >= MIN_STRATIFIED_SAMPLES)
+    estimate = functools.partial(_by_kernel, model, samples, kernel)
+    return few_at_a_time(estimate, kernel.runs_at_once(graph))(key, graph, seed_sets, values)
+
+
+def _by_kernel(
+    model: Model,
+    samples: int,
+    kernel: Kernel,
+    key: Array,
+    graph: GraphArrays,
+    seed_sets: Array,
+    values: Array | None,
+) -> Spread:
     prepared: Any = kernel.prepare(graph, model)
     stream = Stream.of(key)
 
@@ -180,6 +196,10 @@ def _gradients(
         chances = as_chances(seeds, graph.num_nodes)
         if model == "lt":
             return lt_gradient(stream, graph, chances, worth, samples)
-        return ic_gradient(stream, graph, chances, worth, samples, by_seed)
+        kernel = BitParallel.suiting(graph, samples, stratified=True)
+        of_ic = functools.partial(ic_gradient, samples=samples, by_seed=by_seed, kernel=kernel)
+        # It holds the live edges of three searches.
+        limited = few_at_a_time(of_ic, kernel.runs_at_once(graph) // 3)
+        return limited(stream, graph, chances, worth)
 
     return lax.map(gradient, seed_sets)

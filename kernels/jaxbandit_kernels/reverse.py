@@ -13,6 +13,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxbandit_kernels.arrays import WORD_BITS, blocked_sum, take
+from jaxbandit_kernels.batching import few_at_a_time
 from jaxbandit_kernels.bitparallel import Sweep
 from jaxbandit_kernels.coverage import ListedSets, PackedSets
 from jaxbandit_kernels.forms import by_platform
@@ -143,7 +144,16 @@ def _reverse_sets(
     model: Model,
     chosen: Kernel | None,
 ) -> ReverseSets:
-    kernel = chosen or BitParallel.suiting(graph, samples, stratified=False)
+    if chosen is not None:
+        return _by_kernel(samples, model, chosen, key, graph, values)
+    kernel = BitParallel.suiting(graph, samples, stratified=False)
+    draw = functools.partial(_by_kernel, samples, model, kernel)
+    return few_at_a_time(draw, kernel.runs_at_once(graph))(key, graph, values)
+
+
+def _by_kernel(
+    samples: int, model: Model, kernel: Kernel, key: Array, graph: GraphArrays, values: Array | None
+) -> ReverseSets:
     stream, roots, stop = Stream.of(key), Roots.of(graph.num_nodes, values), jnp.int32(samples)
     firsts = jnp.arange(0, samples, kernel.samples, dtype=jnp.int32)
     valid = is_valid(graph, model)

@@ -1,5 +1,6 @@
 """Exact samplers on the hash of `jaxbandit_kernels.hashing`, shaped like those of `jax.random`."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -51,11 +52,12 @@ def beta(key: Array, a: ArrayLike, b: ArrayLike) -> Array:
     Each comes from two gamma draws by the rejection method of Marsaglia and Tsang (2000). It is
     NaN where a parameter is not positive and finite, and it has no gradient.
     """
-    a, b = jnp.broadcast_arrays(jnp.asarray(a, jnp.float32), jnp.asarray(b, jnp.float32))
-    if a.size == 0:
-        return a
-    flat = lax.stop_gradient((a.ravel(), b.ravel()))
-    return (_wide_beta if gpu_form() else _grouped_beta)(Stream.of(key), *flat).reshape(a.shape)
+    if not gpu_form():
+        return _beta_by_groups(key, a, b)
+    proposals = rare_loop(
+        _has_failures, _propose_again, _propose_for_all(key, a, b, _WIDE_ATTEMPTS)
+    )
+    return _beta_of(key, a, b, proposals.draws)
 
 
 def to_index(high_bits: Array, low_bits: Array, count: ArrayLike) -> Array:
@@ -80,14 +82,26 @@ class _Proposals(NamedTuple):
     draws: Array  # -1 where all have failed so far
 
 
-def _wide_beta(stream: Stream, a: Array, b: Array) -> Array:
+def _parameters(a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
+    a, b = jnp.broadcast_arrays(jnp.asarray(a, jnp.float32), jnp.asarray(b, jnp.float32))
+    return lax.stop_gradient((a, b))
+
+
+@functools.partial(jax.jit, static_argnums=3)
+def _propose_for_all(key: Array, a: ArrayLike, b: ArrayLike, attempts: int) -> _Proposals:
     """The GPU's form. Every draw gets several proposals, and takes the first that succeeds."""
-    shape = _at_least_one(jnp.stack([a, b]))
-    proposals = _Proposals(stream.child(0), shape, jnp.int32(0), jnp.full_like(shape, -1))
-    for _ in range(_WIDE_ATTEMPTS):
+    shape = _at_least_one(jnp.stack([own.ravel() for own in _parameters(a, b)]))
+    proposals = _Proposals(Stream.of(key).child(0), shape, jnp.int32(0), jnp.full_like(shape, -1))
+    for _ in range(attempts):
         proposals = _propose_again(proposals)
-    x, y = rare_loop(_has_failures, _propose_again, proposals).draws
-    return _with_small_shapes(stream, *(array[None] for array in (a, b, x, y)))[0]
+    return proposals
+
+
+@jax.jit
+def _beta_of(key: Array, a: ArrayLike, b: ArrayLike, gammas: Array) -> Array:
+    a, b = _parameters(a, b)
+    rows = (array.reshape(1, a.size) for array in (a, b, *gammas))
+    return _with_small_shapes(Stream.of(key), *rows).reshape(a.shape)
 
 
 def _has_failures(proposals: _Proposals) -> Array:
@@ -102,6 +116,11 @@ def _propose_again(proposals: _Proposals) -> _Proposals:
 
 
 @jax.jit
+def _beta_by_groups(key: Array, a: ArrayLike, b: ArrayLike) -> Array:
+    a, b = _parameters(a, b)
+    return _grouped_beta(Stream.of(key), a.ravel(), b.ravel()).reshape(a.shape) if a.size else a
+
+
 @runs_last
 def _grouped_beta(stream: Stream, a: Array, b: Array) -> Array:
     """The CPU's form, which proposes again only where a proposal has failed."""

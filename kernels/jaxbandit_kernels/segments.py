@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxbandit_kernels.arrays import BLOCK, pad_rows, take, total_before
@@ -143,7 +144,9 @@ def _reduce(
         return _fold(operation, *_window(value_at, begin, end, min(longest, BLOCK)))
     position = jnp.arange(len(block_start) * BLOCK, dtype=jnp.int32).reshape(-1, BLOCK)
     blocks = _fold(operation, value_at(position), position >= block_start[:, None])
-    whole_begin, whole_end, first = (lax.div(at, BLOCK) for at in (begin, end, block_start))
+    whole_begin, whole_end, first = (
+        lax.div(at, np.int32(BLOCK)) for at in (begin, end, block_start)
+    )
     rest = _window(value_at, jnp.maximum(begin, whole_end * BLOCK), end, BLOCK - 1)
     most = longest // BLOCK + 1
     if most > BLOCK:

@@ -23,7 +23,7 @@ from jaxbandit_kernels.bitparallel import Sweep
 from jaxbandit_kernels.coins import live_words
 from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.frontier import Visits, search
-from jaxbandit_kernels.graph import GraphArrays
+from jaxbandit_kernels.graph import Adjacency, GraphArrays
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.models import Intervals, Model, to_units
 from jaxbandit_kernels.segments import count_by, reduce_by
@@ -34,7 +34,7 @@ MIN_STRATIFIED_SAMPLES = 64 * WORD_BITS
 # They fill a CPU's vector.
 CPU_WORDS = 8
 # What a batch may take on a GPU inside a caller's program, where its memory is unknown: 1 GiB.
-_GPU_WORDS = 2**28
+_KERNEL_WORDS = 2**28
 _VISITS_PER_SUM = 1024
 
 
@@ -70,8 +70,12 @@ class BitParallel:
         if words <= CPU_WORDS or not gpu_form():
             return cls(min(words, CPU_WORDS), stratified)
         vectors = -(-words // CPU_WORDS)
-        fitting = max(_GPU_WORDS // (CPU_WORDS * (graph.num_edges + 4 * graph.num_nodes)), 1)
+        fitting = max(_KERNEL_WORDS // (CPU_WORDS * gpu_words_each(graph.incoming)), 1)
         return cls(CPU_WORDS * -(-vectors // -(-vectors // fitting)), stratified)
+
+    def runs_at_once(self, graph: GraphArrays) -> int:
+        """How many such batches a ``vmap`` may hold on a GPU."""
+        return _KERNEL_WORDS // (self.words * gpu_words_each(graph.incoming))
 
     @property
     def samples(self) -> int:
@@ -97,7 +101,7 @@ class BitParallel:
             return totals, take(visits, sweep.row)
 
         # On a GPU, seed sets go side by side as far as their states fit.
-        fitting = _GPU_WORDS // (4 * sweep.num_rows * self.words) if gpu_form() else 1
+        fitting = _KERNEL_WORDS // (4 * sweep.num_rows * self.words) if gpu_form() else 1
         together = min(fitting, len(batch.seed_sets))
         totals, visits = lax.map(
             tally_one, batch.seed_sets, batch_size=together if together > 1 else None
@@ -180,6 +184,11 @@ class Scout(Frontier):
 
 
 Kernel = BitParallel | Frontier
+
+
+def gpu_words_each(swept: Adjacency) -> int:
+    """A GPU's memory, in words, for each word of a batch: by edge, by node and by sample."""
+    return len(swept.edge) * 5 // 4 + 4 * len(swept.row) + 4 * WORD_BITS
 
 
 def word_totals(state: Array, values: Array | None) -> Array:

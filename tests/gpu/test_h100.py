@@ -5,8 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import jaxbandit as jb
 from benchmarks import gpu, h100
 from benchmarks.totals import totals
+from jaxbandit import kernels
 from jaxbandit.core import Experiment
 from jaxbandit.host.devices import host_jit
 from jaxbandit_kernels.forms import in_form
@@ -55,3 +57,15 @@ def test_a_policy_compiles(name):
     with in_form("gpu"):  # that a caller's jit finds this form unaided is held above
         assert not unordered_scatters(jax.jit(Experiment.run).trace(*arguments).jaxpr)
         assert h100.compiled(Experiment.run, *arguments).program.static_launches > 5
+
+
+@pytest.mark.parametrize("differentiated", [False, True])
+def test_a_vmap_of_wide_batches_stays_within_memory(differentiated):
+    graph = jb.generators.preferential_attachment(KEYS[0], 100_000, 3).arrays
+
+    def mean(probability, key, graph):
+        return kernels.spread(key, graph.with_probabilities(probability), [0], samples=8192).mean
+
+    inner = jax.vmap(jax.grad(mean) if differentiated else mean, (0, None, None))
+    arguments = (jnp.linspace(0, 1, 16), jax.random.split(KEYS[0], 8), graph)
+    assert h100.compiled(jax.vmap(inner, (None, 0, None)), *arguments).scratch_bytes < 2**32

@@ -13,7 +13,7 @@ from jaxbandit.host import devices, hosts
 @pytest.mark.quick
 @pytest.mark.parametrize(
     ("statistics", "expected"),
-    [(None, 2**31), ({}, 2**31), ({"bytes_limit": 2**34, "bytes_in_use": 2**33 + 2**32}, 2**30)],
+    [(None, 2**31), ({}, 2**31), ({"bytes_limit": 2**34, "bytes_in_use": 2**33}, 2**32)],
 )
 def test_a_device_may_keep_no_statistics_of_its_memory(monkeypatch, statistics, expected):
     card = types.SimpleNamespace(memory_stats=lambda: statistics)

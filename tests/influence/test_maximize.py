@@ -185,3 +185,9 @@ def test_large_sets_are_packed_and_small_ones_listed(data):
     )
     pool = jb.sample_reverse_sets(KEY, graph.with_probabilities(0.1), 1024).for_coverage()
     assert pool.bits.nbytes == graph.num_nodes * 1024 // 8
+
+
+@pytest.mark.usefixtures("form")
+def test_tiny_sets_are_listed_even_where_sweeps_would_be_brief():
+    pairs = Graph.from_edges(np.arange(8000).reshape(-1, 2), weights=0.5)
+    assert jb.sample_reverse_sets(KEY, pairs, 32).sampler.is_listed

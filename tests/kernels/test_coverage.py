@@ -138,3 +138,11 @@ def test_degree_discount_in_both_forms():
     papers = kernels.DegreeDiscount(star, shared_probability=jnp.float32(0.1))
     np.testing.assert_allclose(papers.gains(seeded)[0], 4.4, rtol=1e-6)
     np.testing.assert_allclose(kernels.DegreeDiscount(star).gains(seeded)[0], 0.81 * 1.8, rtol=1e-6)
+
+
+def test_a_member_that_never_covers_still_has_its_gradient():
+    def value(probability):
+        sets = ListedSets.from_pairs([0, 1], [0, 0], 2, 1, probability=probability)
+        return kernels.coverage(sets, jnp.array([0, 1]))
+
+    np.testing.assert_allclose(jax.grad(value)(jnp.array([0, 0.5])), [0.5, 1])

@@ -10,6 +10,7 @@ import jaxbandit as jb
 from jaxbandit import kernels
 from jaxbandit.host.jaxprs import equations, waits
 from jaxbandit_kernels import samplers
+from jaxbandit_kernels.batching import few_at_a_time
 from jaxbandit_kernels.forms import in_form
 from jaxbandit_kernels.loops import without_rare_loops
 from jaxbandit_kernels.selection import top_k_list
@@ -102,3 +103,15 @@ def test_a_beta_draw_that_is_left_over_is_flagged_or_finished_exactly(monkeypatc
     assert flag is None
     np.testing.assert_allclose(finished, usual, rtol=1e-4)
     assert stats.kstest(finished, stats.beta(1.1, 3).cdf).pvalue > 1e-3
+
+
+def test_a_vmap_in_groups_equals_a_plain_one():
+    def kernel(x, table):
+        return {"sum": (x * table).sum(), "shared": table}
+
+    def nested(function):
+        return jax.vmap(jax.vmap(function, (0, None)), (None, 0))(TIED[:7], TIED.reshape(3, -1))
+
+    with in_form("gpu"):
+        grouped = few_at_a_time(kernel, 3)
+    jax.tree.map(np.testing.assert_array_equal, nested(grouped), nested(kernel))

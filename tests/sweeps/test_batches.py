@@ -1,4 +1,5 @@
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -44,7 +45,7 @@ def test_a_grid_is_one_program_and_each_point_is_as_it_is_alone(sweep, calls, fo
 def test_gpus_get_whole_batches_until_those_fill_them(arms):
     grid = jb.grid(cucb, scale=np.linspace(0.1, 2, 8).tolist())
     assert [len(batch) for batch in batches(arms, grid, 100, hands=4)] == [8]
-    assert [len(batch) for batch in batches(arms, grid, 20_000, hands=4)] == [2] * 4
+    assert [len(batch) for batch in batches(arms, grid, 50_000, hands=4)] == [2] * 4
 
 
 def test_a_number_that_a_branch_reads_stays_the_same_within_a_batch(arms):
@@ -77,3 +78,23 @@ def test_a_crash_between_the_saves_of_one_batch_changes_no_bit(sweep, tmp_path, 
     assert len({int(np.load(path)["arr_0"]) for path in tmp_path.glob("checkpoints/*.npz")}) > 1
     for cell, expected in zip(sweep(grid, runs=3, out=tmp_path).cells, whole.cells, strict=True):
         assert cell.regret.tobytes() == expected.regret.tobytes()
+
+
+class Averaging(jb.core.Policy):
+    """A Python number leaves its state in bfloat16, where a float32 would not."""
+
+    rate: float
+
+    def init(self, key, problem):
+        return jnp.ones(5, jnp.bfloat16)
+
+    def select(self, key, problem, state, context, t):
+        return jb.kernels.top_k(key, state, 2), state
+
+    def update(self, key, problem, state, context, action, feedback):
+        return state + self.rate * (feedback.values - state) * feedback.observed
+
+
+def test_a_python_number_keeps_its_weak_type_in_a_batch(sweep):
+    together = sweep(jb.grid(Averaging, rate=[0.5, 0.25, 0.125, 0.0625]), runs=3).cells[1]
+    np.testing.assert_allclose(together.regret, sweep(Averaging(0.25), runs=3).cells[0].regret)
