@@ -1,6 +1,7 @@
 """Every built-in policy, environment and oracle keeps the contract, and broken ones are caught."""
 
 import itertools
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -13,8 +14,26 @@ from jaxbandit.core import Environment, Oracle, Outcomes, Policy, Problem, Trait
 from jaxbandit.testing import ContractError, check_environment, check_oracle, check_policy
 from pairings import ARMS, LEARNERS, WORLDS, world_for
 
+# One of each family.
+QUICK = {
+    *("cucb", "combexp", "linear_c2ucb", "lsb_greedy", "successive_rejects", "cucb_sw", "exp3_g"),
+    *("cucb_ldp1", "cascade_kl_ucb", "oim_etc"),
+}
+CASES = [
+    pytest.param(p, marks=[pytest.mark.quick] * (p.name in QUICK), id=p.name) for p in LEARNERS
+]
 
-@pytest.mark.parametrize("policy", LEARNERS, ids=lambda policy: policy.name)
+
+@pytest.mark.quick
+def test_the_quick_tests_touch_every_family():
+    def family(name):
+        return getattr(policies, name).__module__.split(".")[2]
+
+    folders = {path.parent.name for path in Path(policies.__file__).parent.glob("*/__init__.py")}
+    assert {family(name) for name in QUICK & {policy.name for policy in LEARNERS}} == folders
+
+
+@pytest.mark.parametrize("policy", CASES)
 def test_policies(policy):
     check_policy(policy, world_for(policy))
 

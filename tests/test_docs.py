@@ -32,6 +32,7 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
     assert "jb" in names
 
 
+@pytest.mark.quick
 def test_the_generated_pages_are_current():
     for name, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
         is_current = (ROOT / "docs" / name).read_text(encoding="utf-8") == text
@@ -41,6 +42,7 @@ def test_the_generated_pages_are_current():
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if p.suffix == ".md"], ids=lambda page: page.name
 )
+@pytest.mark.quick
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target

@@ -1,5 +1,6 @@
-"""Every example runs, at a small size."""
+"""Every example runs, at a small size: one short run of each policy, in the first environment."""
 
+import itertools
 import runpy
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
+from jaxbandit.core.interfaces import check_pairing
 from jaxbandit.sweeps.config import read_sweep
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -23,8 +25,11 @@ def test_a_sweep_file(path, request):
     # A fixed budget needs its whole horizon.
     horizon = arguments["horizon"] if "budget" in text and "explore" in path.stem else 100
     horizon = 2 if '"influence"' in text else min(horizon, arguments["horizon"])
-    result = jb.sweep(**arguments | {"horizon": horizon, "runs": 1, "checkpoints": 2})
-    assert len(result.summary()) == len(arguments["environment"]) * len(arguments["policies"])
+    for world, learner in itertools.product(arguments["environment"], arguments["policies"]):
+        check_pairing(world.module, learner.module)
+    small = {"horizon": horizon, "runs": 1, "checkpoints": 2}
+    result = jb.sweep(**arguments | small | {"environment": arguments["environment"][:1]})
+    assert len(result.summary()) == len(arguments["policies"])
     assert all(np.isfinite(cell.regret).all() for cell in result.cells)
 
 

@@ -106,8 +106,8 @@ def search(
         place, ticket, group, hops = (
             read(state.queue, state.head) if state.block is None else state.block
         )
-        # Steps that come after the end, or after an overflow, take no items.
-        end = jnp.where(has_room(state), state.tail, state.head)
+        # A GPU also takes steps after the end, or after an overflow. These get no items.
+        end = jnp.where(has_room(state), state.tail, state.head) if gpu_form() else state.tail
         queued = state.head + jnp.arange(block, dtype=jnp.int32) < end
         at_node, sample = place < 0, ticket & (GROUP - 1)
         streams = materialize(stream.child(first_sample + _whole(sample, group)))

@@ -110,11 +110,15 @@ def long_sums(values: Array, group: Array, count: int) -> Array:
     return reduce_by("add", values, group, count, is_sorted=True)
 
 
-def count_by(group: Array, count: int) -> Array:
+def count_by(group: Array, count: int, where: Array | None = None) -> Array:
     """``[count]``: how often each group occurs. Group ``count`` is dropped.
 
     A GPU keeps many copies of the counters, so that a common group is not one address.
     """
+    if where is not None:
+        if not gpu_form():  # adding 0 is cheaper there than a branch
+            return jnp.zeros(count, jnp.int32).at[group].add(where.astype(jnp.int32), mode="drop")
+        group = jnp.where(where, group, count)
     copies = min(len(group), _COUNTERS) // count if gpu_form() else 1
     if copies <= 1:
         return jnp.zeros(count, jnp.int32).at[group].add(1, mode="drop")

@@ -170,7 +170,7 @@ class Frontier:
     def _totals(self, found: Visits, num_nodes: int, values: Array | None) -> Array:
         is_visit = found.node < num_nodes
         if values is None:
-            return count_by(jnp.where(is_visit, found.sample, self.samples), self.samples)
+            return count_by(found.sample, self.samples, where=is_visit)
         # A float32 total would stall, so each stretch of the queue gets totals of its own.
         stretch = jnp.arange(len(is_visit), dtype=jnp.int32) // max(_VISITS_PER_SUM, self.samples)
         count = -(-len(is_visit) // max(_VISITS_PER_SUM, self.samples)) * self.samples

@@ -7,6 +7,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def edges(tmp_path):

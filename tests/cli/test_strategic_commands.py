@@ -10,6 +10,8 @@ from scipy import stats
 from jaxbandit import InputError, strategic
 from jaxbandit.graphs.reading.observations import read_observations
 
+pytestmark = pytest.mark.quick
+
 VALUES = [0.5, -1.2, 0.3, 2.0, 0.8, -0.4, 1.1, 0.9]
 
 

@@ -9,6 +9,8 @@ import pytest
 import jaxbandit as jb
 from jaxbandit.sweeps.config import read_sweep
 
+pytestmark = pytest.mark.quick
+
 SWEEP = """
 horizon = 300
 runs = 16

@@ -10,6 +10,8 @@ import pytest
 from jaxbandit.graphs.reading import files, read_graph
 from jaxbandit.host.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 NAMED = [("ann", "bo", 0.5), ("bo", "cy", 0.25)]
 NUMBERED = [(1, 2, 0.5), (2, 3, 0.25)]
 

@@ -9,6 +9,8 @@ from scipy import io, sparse
 from jaxbandit.graphs.reading import read_graph
 from jaxbandit.host.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 MATRIX = np.array([[0, 0.5, 0], [0, 0, 0.25], [0, 0, 0]])
 GRAPHML = """<graphml>

@@ -6,6 +6,8 @@ import pytest
 from jaxbandit.graphs import generators
 from jaxbandit.host.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 KEY = jax.random.key(0)
 
 

@@ -7,6 +7,8 @@ import pytest
 from jaxbandit.graphs.graph import Graph
 from jaxbandit.host.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 
 def test_cleaning(edges):
     graph = Graph.from_edges([(5, 1), (9, 9), (5, 1), (2, 1)], nodes=[0], undirected=True)

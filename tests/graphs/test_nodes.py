@@ -4,6 +4,8 @@ from jaxbandit.graphs.graph import Graph
 from jaxbandit.graphs.reading import find_seeds, read_node_values, read_seeds
 from jaxbandit.host.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(scope="module")
 def numbered():

@@ -11,6 +11,8 @@ from jaxbandit.graphs.graph import Graph
 from jaxbandit.graphs.reading import read_graph
 from jaxbandit.host.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 
 def as_json(value):
     return np.frombuffer(json.dumps(value).encode(), np.uint8)

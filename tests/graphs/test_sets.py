@@ -4,6 +4,8 @@ import pytest
 from jaxbandit.graphs.sets import SetSystem, read_sets
 from jaxbandit.host.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 OR_LIBRARY = " 3 4\n 1 2 3\n 4.5\n 2\n 1 4\n 1\n 2\n 3\n 1 2\n 4\n"
 
 

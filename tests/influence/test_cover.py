@@ -28,6 +28,7 @@ def test_picks_stay_distinct_when_nothing_is_left():
     assert jb.maximize_coverage([set(), set()], 2).covered == 0
 
 
+@pytest.mark.quick
 def test_weights_and_costs_by_label():
     sets = {"north": "ab", "south": "bc", "all": "abcd"}
     sets = {name: list(members) for name, members in sets.items()}

@@ -78,6 +78,7 @@ def test_certificates_hold_against_brute_force(options):
         assert abs(best.spread - reached) <= 4.5 * best.stderr + 1e-6
 
 
+@pytest.mark.quick
 def test_the_certificate_sees_where_greedy_falls_short():
     reach = {"X": "123", "Y": "456", "Z": "2345"}
     graph = Graph.from_edges([(u, v) for u in reach for v in reach[u]], weights=1.0)

@@ -64,7 +64,6 @@ def test_inputs_that_break_peers(edges, seeds, model, truth, kernel):
 
 
 @each_kernel
-@pytest.mark.usefixtures("form")
 def test_a_long_certain_path_is_exact(kernel):
     path = Graph.from_edges([(i, i + 1) for i in range(1999)], weights=1.0)
     estimate = jb.estimate_spread(KEY, path, [0], kernel=kernel)

@@ -45,6 +45,7 @@ def assert_within_error(estimate, truth):
 
 @each_kernel
 @each_model
+@pytest.mark.quick
 def test_closed_forms(kernel, model):
     edges = [((i, u), (i, v)) for i, case in enumerate(CLOSED_FORMS) for u, v in case[0]]
     graph = Graph.from_edges(edges, weights=P)

@@ -92,6 +92,7 @@ SHAPES = [
 
 
 @pytest.mark.usefixtures("form")
+@pytest.mark.quick
 def test_beta_for_small_and_large_shapes():
     a, b = np.array(SHAPES).T
     draws = np.asarray(

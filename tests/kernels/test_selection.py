@@ -29,6 +29,7 @@ def test_matches_sorting_with_repeats_and_extremes(items, k):
 
 
 @pytest.mark.parametrize(("scores", "k", "ways"), [([2.0] * 4, 1, 4), ([0.0, -0.0] * 3, 3, 20)])
+@pytest.mark.quick
 def test_every_way_to_break_a_tie_is_equally_likely(scores, k, ways):
     counts = np.unique(choices(scores, k), axis=0, return_counts=True)[1]
     assert len(counts) == ways

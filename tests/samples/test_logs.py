@@ -8,6 +8,8 @@ import pytest
 import jaxbandit as jb
 from jaxbandit.samples import Cascades, infer_network, read_cascades
 
+pytestmark = pytest.mark.quick
+
 CLEAN = "cascade,node,time\n1,ann,0\n1,bo,1\n1,cy,2\n2,bo,0\n"
 ROWS = [[0, "ann", 0], [0, "bo", 1], [0, "cy", 2], [1, "bo", 0]]
 DATED = """post,user,when

@@ -22,7 +22,7 @@ def solved_on(monkeypatch):
     """The graphs given to a solver that takes the last nodes, and compiles nothing."""
     graphs = []
 
-    def solver(key, graph, k, model):
+    def solver(key, graph, k, **options):
         graphs.append(graph)
         return types.SimpleNamespace(seeds=graph.labels[-k:].tolist(), spread=1.0)
 

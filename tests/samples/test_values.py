@@ -9,6 +9,8 @@ import pytest
 import jaxbandit as jb
 from jaxbandit import samples
 
+pytestmark = pytest.mark.quick
+
 KEY = jax.random.key(0)
 WEIGHTS = np.arange(1, 11)
 FEASIBLE = np.array([row for row in itertools.product([False, True], repeat=10) if sum(row) <= 3])

@@ -8,6 +8,8 @@ from scipy import stats
 from jaxbandit import InputError, strategic
 from jaxbandit.strategic import RunningTest, one_sample_test, two_sample_test
 
+pytestmark = pytest.mark.quick
+
 EXAMPLE = np.array([0.5, -1.2, 0.3, 2.0, 0.8, -0.4, 1.1, 0.9])
 RUNS = 10_000
 NOISE = np.random.default_rng(0).normal(size=(100, RUNS))

@@ -9,6 +9,8 @@ from jaxbandit.graphs.reading.numbers import read_numbers
 from jaxbandit.sweeps.config import read_sweep
 from jaxbandit.sweeps.constructors import Origin, build
 
+pytestmark = pytest.mark.quick
+
 TABLE = [[0.5, 0.25, 1], [0, 0.125, 0.75]]
 
 
