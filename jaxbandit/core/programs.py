@@ -11,7 +11,7 @@ from jax import Array
 from jax.extend import core
 from numpy.typing import NDArray
 
-from jaxbandit.core.rollout import Experiment
+from jaxbandit.core.rollout import Experiment, block_length
 from jaxbandit.host.errors import InputError
 from jaxbandit.host.jaxprs import equations, is_branch, size_in_bytes
 from jaxbandit_kernels.forms import Form, current_form, in_form
@@ -24,7 +24,7 @@ class Program(NamedTuple):
     state_bytes: int
     largest_bytes: int  # of any array that it makes on the way
     branches: int  # on data that all runs share, which therefore skip work
-    block: int  # see `Experiment.block_length`
+    block: int  # see `block_length`
 
 
 def program_of(experiment: Experiment) -> Program:
@@ -64,7 +64,7 @@ def to_numpy(leaf: Any) -> NDArray:
 def _program(tree: Any, types: tuple[Any, ...], form: Form) -> Program:
     def one_run(experiment: Experiment, key: Array, run_ids: Array, stops: Array) -> Any:
         runs = experiment.start(key, run_ids)
-        block = np.zeros(experiment.block_length(key, run_ids, runs))
+        block = np.zeros(block_length(experiment, key, run_ids, runs))
         return experiment.advance(key, run_ids, runs, 0, stops)[0], block
 
     leaves = [jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in types]

@@ -112,10 +112,6 @@ class Experiment(Module):
 
         return lax.scan(to_stop, runs, (ends[:-1], ends[1:]))
 
-    def block_length(self, key: Array, run_ids: Array, runs: Runs) -> int:
-        """`advance` costs as much as a whole number of blocks of so many rounds."""
-        return BLOCK if gpu_form() and suit_blocks(self._rounds(key, run_ids), runs) else 1
-
     @by_platform
     def trace(self, key: Array, run_ids: Array, rounds: int) -> dict[str, Any]:
         """All that happens in the first ``rounds``, which is static, as ``[rounds, ..., runs]``."""
@@ -209,6 +205,11 @@ class Experiment(Module):
 
     def _values(self, states: dict[str, Any]) -> dict[str, Array]:
         return {name: metric.finish(states[name]) for name, metric in self.metrics.items()}
+
+
+def block_length(experiment: Experiment, key: Array, run_ids: Array, runs: Runs) -> int:
+    """`Experiment.advance` costs as much as a whole number of blocks of so many rounds."""
+    return BLOCK if gpu_form() and suit_blocks(experiment._rounds(key, run_ids), runs) else 1
 
 
 def _round_keys(side: Stream, t: Array) -> tuple[Array, Array]:

@@ -22,9 +22,10 @@ from jaxbandit_kernels.seeds import are_valid, as_chances, as_seeds
 from jaxbandit_kernels.tallies import (
     MIN_STRATIFIED_SAMPLES,
     Batch,
-    BitParallel,
     Kernel,
+    default_kernel,
     mean_and_stderr,
+    runs_at_once,
 )
 
 MAX_SAMPLES = 100_000_000
@@ -104,9 +105,9 @@ def _estimate(
 ) -> Spread:
     if chosen is not None:
         return _by_kernel(model, samples, chosen, key, graph, seed_sets, values)
-    kernel = BitParallel.suiting(graph, samples, samples >= MIN_STRATIFIED_SAMPLES)
+    kernel = default_kernel(graph, samples, samples >= MIN_STRATIFIED_SAMPLES)
     estimate = functools.partial(_by_kernel, model, samples, kernel)
-    return few_at_a_time(estimate, kernel.runs_at_once(graph))(key, graph, seed_sets, values)
+    return few_at_a_time(estimate, runs_at_once(graph, kernel))(key, graph, seed_sets, values)
 
 
 def _by_kernel(
@@ -196,10 +197,10 @@ def _gradients(
         chances = as_chances(seeds, graph.num_nodes)
         if model == "lt":
             return lt_gradient(stream, graph, chances, worth, samples)
-        kernel = BitParallel.suiting(graph, samples, stratified=True)
+        kernel = default_kernel(graph, samples, stratified=True)
         of_ic = functools.partial(ic_gradient, samples=samples, by_seed=by_seed, kernel=kernel)
         # It holds the live edges of three searches.
-        limited = few_at_a_time(of_ic, kernel.runs_at_once(graph) // 3)
+        limited = few_at_a_time(of_ic, runs_at_once(graph, kernel) // 3)
         return limited(stream, graph, chances, worth)
 
     return lax.map(gradient, seed_sets)

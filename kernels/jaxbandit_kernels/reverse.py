@@ -23,7 +23,14 @@ from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.models import Model, is_valid, to_units
 from jaxbandit_kernels.samplers import to_index
 from jaxbandit_kernels.segments import count_by
-from jaxbandit_kernels.tallies import CPU_WORDS, BitParallel, Frontier, Kernel
+from jaxbandit_kernels.tallies import (
+    CPU_WORDS,
+    BitParallel,
+    Frontier,
+    Kernel,
+    default_kernel,
+    runs_at_once,
+)
 from jaxbandit_kernels.walks import Walk, reverse_walk
 
 
@@ -146,9 +153,9 @@ def _reverse_sets(
 ) -> ReverseSets:
     if chosen is not None:
         return _by_kernel(samples, model, chosen, key, graph, values)
-    kernel = BitParallel.suiting(graph, samples, stratified=False)
+    kernel = default_kernel(graph, samples, stratified=False)
     draw = functools.partial(_by_kernel, samples, model, kernel)
-    return few_at_a_time(draw, kernel.runs_at_once(graph))(key, graph, values)
+    return few_at_a_time(draw, runs_at_once(graph, kernel))(key, graph, values)
 
 
 def _by_kernel(

@@ -19,7 +19,7 @@ from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.models import Model
 from jaxbandit_kernels.reverse import joined, root_bits
 from jaxbandit_kernels.samplers import to_index
-from jaxbandit_kernels.tallies import BitParallel
+from jaxbandit_kernels.tallies import default_kernel
 
 BATCH_SETS = 256
 
@@ -39,7 +39,7 @@ def seeding_sets(
     """
     stream, sweep = Stream.of(key), Sweep.backward(graph, model)
     samples = batches * BATCH_SETS
-    kernel = BitParallel.suiting(graph, samples, stratified=True)
+    kernel = default_kernel(graph, samples, stratified=True)
     turn, spacing = stream.child(-3).bits(0), np.uint32(2**32 // samples)
 
     def batch(first: Array) -> Array:

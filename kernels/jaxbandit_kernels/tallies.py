@@ -33,8 +33,8 @@ from jaxbandit_kernels.walks import Walk, forward_walk
 MIN_STRATIFIED_SAMPLES = 64 * WORD_BITS
 # They fill a CPU's vector.
 CPU_WORDS = 8
-# What a batch may take on a GPU inside a caller's program, where its memory is unknown: 1 GiB.
-_KERNEL_WORDS = 2**28
+# What a batch may take on a GPU inside a caller's program, where its memory is unknown: 2 GiB.
+_KERNEL_WORDS = 2**29
 _VISITS_PER_SUM = 1024
 
 
@@ -62,20 +62,6 @@ class BitParallel:
 
     words: int = 8
     stratified: bool = False
-
-    @classmethod
-    def suiting(cls, graph: GraphArrays, samples: int, stratified: bool) -> "BitParallel":
-        """A vector of words on a CPU. On a GPU, as few equal batches of such vectors as fit."""
-        words = -(-samples // WORD_BITS)
-        if words <= CPU_WORDS or not gpu_form():
-            return cls(min(words, CPU_WORDS), stratified)
-        vectors = -(-words // CPU_WORDS)
-        fitting = max(_KERNEL_WORDS // (CPU_WORDS * gpu_words_each(graph.incoming)), 1)
-        return cls(CPU_WORDS * -(-vectors // -(-vectors // fitting)), stratified)
-
-    def runs_at_once(self, graph: GraphArrays) -> int:
-        """How many such batches a ``vmap`` may hold on a GPU."""
-        return _KERNEL_WORDS // (self.words * gpu_words_each(graph.incoming))
 
     @property
     def samples(self) -> int:
@@ -184,6 +170,21 @@ class Scout(Frontier):
 
 
 Kernel = BitParallel | Frontier
+
+
+def default_kernel(graph: GraphArrays, samples: int, stratified: bool) -> BitParallel:
+    """A vector of words on a CPU. On a GPU, as few equal batches of such vectors as fit."""
+    words = -(-samples // WORD_BITS)
+    if words <= CPU_WORDS or not gpu_form():
+        return BitParallel(min(words, CPU_WORDS), stratified)
+    vectors = -(-words // CPU_WORDS)
+    batches = -(-vectors // max(runs_at_once(graph, BitParallel(CPU_WORDS)), 1))
+    return BitParallel(CPU_WORDS * -(-vectors // batches), stratified)
+
+
+def runs_at_once(graph: GraphArrays, kernel: BitParallel) -> int:
+    """How many of the kernel's batches a GPU may hold inside a caller's program."""
+    return _KERNEL_WORDS // (kernel.words * gpu_words_each(graph.incoming))
 
 
 def gpu_words_each(swept: Adjacency) -> int:

@@ -68,4 +68,4 @@ def test_a_vmap_of_wide_batches_stays_within_memory(differentiated):
 
     inner = jax.vmap(jax.grad(mean) if differentiated else mean, (0, None, None))
     arguments = (jnp.linspace(0, 1, 16), jax.random.split(KEYS[0], 8), graph)
-    assert h100.compiled(jax.vmap(inner, (None, 0, None)), *arguments).scratch_bytes < 2**32
+    assert h100.compiled(jax.vmap(inner, (None, 0, None)), *arguments).scratch_bytes < 2**33
