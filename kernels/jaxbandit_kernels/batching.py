@@ -57,7 +57,8 @@ def few_at_a_time(kernel: Callable[..., Any], most: int) -> Callable[..., Any]:
                 leaves, tree = jax.tree.flatten(arguments)
 
                 def one(own: dict[int, Array]) -> Any:
-                    return function(*tree.unflatten(own.get(i, x) for i, x in enumerate(leaves)))
+                    filled = [own.get(i, leaf) for i, leaf in enumerate(leaves)]
+                    return function(*jax.tree.unflatten(tree, filled))
 
                 varied = {i: leaf for i, leaf in enumerate(leaves) if is_mapped[i]}
                 return lax.map(one, varied, batch_size=together)
