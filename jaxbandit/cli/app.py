@@ -60,6 +60,8 @@ def main() -> None:
     """Run a command. Bad input ends in one message and no traceback."""
     _keep_compiled_code()
     try:
+        if (form := os.environ.get("JAXBANDIT_FORM")) not in (None, "", "cpu", "gpu"):
+            raise InputError(f"JAXBANDIT_FORM must be cpu or gpu, not {form!r}")
         app()
     except InputError as error:
         sys.exit(f"error: {printable(error)}")
