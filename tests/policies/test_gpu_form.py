@@ -8,7 +8,7 @@ from jaxbandit.core import Experiment
 from jaxbandit_kernels.forms import in_form
 from pairings import PAIRS
 
-OWN_FORM = ("cc_mab", "combwm", "imfb", "lsb_greedy", "mle_credit", "ocim_ofu", "recur_rank")
+OWN_FORM = ("cc_mab", "combwm", "imfb", "mle_credit", "ocim_ofu", "recur_rank", "sm_ucb")
 
 
 def regrets(experiment, form):
