@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from jaxbandit.graphs.reading import read_graph as read_graph
     from jaxbandit.graphs.sets import SetSystem as SetSystem
     from jaxbandit.graphs.sets import read_sets as read_sets
+    from jaxbandit.host.cache import enable_cache as enable_cache
     from jaxbandit.host.errors import InputError as InputError
     from jaxbandit.influence.cover import maximize_coverage as maximize_coverage
     from jaxbandit.influence.maximize import Maximization as Maximization
@@ -44,6 +45,7 @@ _HOMES = {
     "SetSystem": "graphs.sets",
     "SpreadEstimate": "influence.spread",
     "SweepResult": "sweeps.result",
+    "enable_cache": "host.cache",
     "estimate_spread": "influence.spread",
     "estimate_spreads": "influence.spread",
     "grid": "sweeps.variants",

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,6 +14,7 @@ from jaxbandit.cli import (
     strategic_commands,
     sweep_commands,
 )
+from jaxbandit.host.cache import enable_cache
 from jaxbandit.host.errors import InputError, printable
 
 app = typer.Typer(
@@ -58,7 +58,7 @@ def _options(
 
 def main() -> None:
     """Run a command. Bad input ends in one message and no traceback."""
-    _keep_compiled_code()
+    enable_cache()
     try:
         if (form := os.environ.get("JAXBANDIT_FORM")) not in (None, "", "cpu", "gpu"):
             raise InputError(f"JAXBANDIT_FORM must be cpu or gpu, not {form!r}")
@@ -68,10 +68,3 @@ def main() -> None:
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error
         sys.exit(f"error: {printable(cause)}")
-
-
-def _keep_compiled_code() -> None:
-    """Turn on JAX's persistent cache, unless the user has settings of their own."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jaxbandit"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
