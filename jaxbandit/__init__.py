@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from jaxbandit import testing as testing
     from jaxbandit.graphs import generators as generators
     from jaxbandit.graphs.graph import Graph as Graph
+    from jaxbandit.graphs.padding import stack_graphs as stack_graphs
     from jaxbandit.graphs.reading import read_graph as read_graph
     from jaxbandit.graphs.sets import SetSystem as SetSystem
     from jaxbandit.graphs.sets import read_sets as read_sets
@@ -55,6 +56,7 @@ _HOMES = {
     "read_graph": "graphs.reading",
     "read_sets": "graphs.sets",
     "sample_reverse_sets": "influence.pools",
+    "stack_graphs": "graphs.padding",
     "sweep": "sweeps.run",
     "trace_run": "sweeps.traces",
 }

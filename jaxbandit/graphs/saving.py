@@ -26,12 +26,13 @@ from jaxbandit.graphs.labels import as_labels
 from jaxbandit.graphs.weights import check_probabilities
 from jaxbandit.host.errors import InputError, printable
 from jaxbandit.host.progress import progress
-from jaxbandit_kernels.graph import Adjacency, GraphArrays, Tiles
+from jaxbandit_kernels.graph import Adjacency, GraphArrays
 
 SUFFIX = ".jbg"
 VERSION = 1
 
 _DIRECTIONS = ("outgoing", "incoming")
+_LISTS = ("start", "neighbor", "edge")
 _DAMAGE = (EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError)
 
 
@@ -56,8 +57,8 @@ def save(path: Path, graph: GraphArrays, labels: pd.Index, provenance: Provenanc
         else _to_json(labels.tolist()),
     }
     for direction in _DIRECTIONS:
-        arrays = jax.tree.leaves(getattr(graph, direction))
-        members |= {f"layout.{direction}.{i}": array for i, array in enumerate(arrays)}
+        lists = getattr(graph, direction)
+        members |= {f"layout.{direction}.{name}": getattr(lists, name) for name in _LISTS}
 
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
@@ -104,7 +105,8 @@ def _load(archive: Mapping[str, NDArray]) -> tuple[GraphArrays, pd.Index, Proven
         adjacencies = [
             _read_adjacency(archive, way, len(labels), len(source)) for way in _DIRECTIONS
         ]
-        arrays = GraphArrays(*jax.device_put((source, target, probability, *adjacencies)))
+        counts = np.int32(len(labels)), np.int32(len(source))
+        arrays = GraphArrays(*jax.device_put((source, target, probability, *adjacencies, *counts)))
     else:
         with progress("Building the graph"):
             arrays = layout.lay_out(len(labels), source, target, probability)
@@ -112,7 +114,7 @@ def _load(archive: Mapping[str, NDArray]) -> tuple[GraphArrays, pd.Index, Proven
 
 
 def _layout_key(num_nodes: int, source: NDArray, target: NDArray) -> dict[str, Any]:
-    # The code holds the tile shapes, and nobody can forget to change its checksum.
+    # The code holds the order of the lists, and nobody can forget to change its checksum.
     code = inspect.getsource(layout).encode()
     edges = zlib.crc32(target.data, zlib.crc32(source.data))
     return {"code": zlib.crc32(code), "nodes": num_nodes, "edges": edges}
@@ -121,23 +123,13 @@ def _layout_key(num_nodes: int, source: NDArray, target: NDArray) -> dict[str, A
 def _read_adjacency(
     archive: Mapping[str, Any], direction: str, num_nodes: int, num_edges: int
 ) -> Adjacency:
-    prefix = f"layout.{direction}."
-    count = sum(name.startswith(prefix) for name in archive)
-    start, neighbor, edge, row, *tiled = (archive[f"{prefix}{i}"] for i in range(count))
+    start, neighbor, edge = (archive[f"layout.{direction}.{name}"] for name in _LISTS)
     _check("start", start, np.int32, (num_nodes + 1,), num_edges)
     _check("neighbor", neighbor, np.int32, (num_edges + 1,), num_nodes)
     _check("edge", edge, np.int32, (num_edges + 1,), num_edges)
-    _check("row", row, np.int32, (num_nodes,), num_nodes - 1)
-    bands = tuple(Tiles(*tiled[i : i + 3]) for i in range(0, len(tiled), 3))
-    for band in bands:
-        tiles, height, width = band.edge.shape
-        _check("first_row", band.first_row, np.int32, (tiles,), num_nodes - 1)
-        _check("neighbor_row", band.neighbor_row, np.int32, (tiles, height, width), num_nodes - 1)
-        _check("tile edge", band.edge, np.int32, (tiles, height, width), num_edges)
-    listed = start[0] == 0 and start[-1] == num_edges and (np.diff(start) >= 0).all()
-    if not listed or sum(np.count_nonzero(band.edge < num_edges) for band in bands) != num_edges:
+    if start[0] or start[-1] != num_edges or (np.diff(start) < 0).any():
         raise ValueError("its layout lacks edges")
-    return Adjacency(start, neighbor, edge, row, bands)
+    return layout.with_groups(start, neighbor, edge)
 
 
 def _check(name: str, array: Any, dtype: type, shape: tuple[int, ...], most: int) -> None:

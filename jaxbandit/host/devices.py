@@ -6,7 +6,7 @@ import os
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from typing import Any, TypeVar
 
 import jax
@@ -26,6 +26,8 @@ _CPU_OPTIONS = {"xla_disable_hlo_passes": ",".join(_UNWANTED_PASSES)}
 _CPU_MEMORY = 4 * 2**30
 _UNKNOWN_MEMORY = 8 * 2**30
 
+_worker = threading.local()
+
 
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
@@ -37,6 +39,8 @@ def host_jit(*static: str) -> Callable[[Callable[..., Result]], Callable[..., Re
     def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
         @functools.wraps(function)
         def call(*arguments: Any, **keywords: Any) -> Result:
+            if (stop := getattr(_worker, "stop", None)) and stop.is_set():
+                raise CancelledError
             with in_form(current_form()):  # the platform is known, so one form is traced
                 return jitted(function, static)(*arguments, **keywords)
 
@@ -112,40 +116,62 @@ def map_over_workers(
 ) -> Iterator[Result]:
     """``function(shared, task)`` for each task, in order, with ``shared`` on the worker's device.
 
-    The function must wait for its own result, for instance by fetching it to the host. After an
-    error or Ctrl-C, ``abandoned`` is set, so that a long task can stop early. If the caller
-    ``keeps_all`` results anyway, workers run ahead freely and none waits for a slow task.
+    The function must wait for its own result, for instance by fetching it to the host. If the
+    caller ``keeps_all`` results anyway, workers run ahead freely and none waits for a slow task.
+    On a worker, this does its tasks itself.
+
+    After an error, tasks end at their next compiled call, and after Ctrl-C nobody waits for that.
+    Given an event, that is set instead: tasks watch it, and get the time to save their work.
     """
-    abandoned = abandoned or threading.Event()
-    devices, form = workers(), current_form()
+    if hasattr(_worker, "device"):
+        own = jax.device_put(shared, _worker.device)
+        yield from (function(own, task) for task in tasks)
+        return
+    devices, form, stop = workers(), current_form(), abandoned or threading.Event()
     copies = {device: jax.device_put(shared, device) for device in set(devices)}
-    idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    for device in devices:
-        idle.put(device)
+    waiting: queue.SimpleQueue[tuple[Future[Result], Task] | None] = queue.SimpleQueue()
 
-    def work(task: Task) -> Result:
-        device = idle.get()
-        try:
-            with in_form(form):
-                return function(copies[device], task)
-        except BaseException:
-            abandoned.set()
-            raise
-        finally:
-            idle.put(device)
+    def serve(device: Any) -> None:
+        _worker.device, _worker.stop = device, None if abandoned else stop
+        with in_form(form):
+            for future, task in iter(waiting.get, None):
+                try:
+                    if future.set_running_or_notify_cancel():
+                        future.set_result(function(copies[device], task))
+                except BaseException as error:
+                    if abandoned:
+                        abandoned.set()
+                    future.set_exception(error)
 
-    pool = ThreadPoolExecutor(len(devices))
+    # A compiled call cannot be interrupted, and Python would wait for any other thread at exit.
+    threads = [threading.Thread(target=serve, args=[device], daemon=True) for device in devices]
     started: collections.deque[Future[Result]] = collections.deque()
+    waits = True
+    for thread in threads:
+        thread.start()
     try:
         for task in tasks:
-            started.append(pool.submit(work, task))
+            started.append(Future())
+            waiting.put((started[-1], task))
             # Stay only a little ahead of the consumer, so that finished results do not pile up.
             if len(started) > 2 * len(devices) and not keeps_all:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()
-    except BaseException:
-        abandoned.set()
+    except BaseException as error:
+        stop.set()
+        waits = abandoned is not None or isinstance(error, Exception)
         raise
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in started:
+            future.cancel()
+        for _ in threads:
+            waiting.put(None)
+        for thread in threads if waits else ():
+            thread.join()
+
+
+def on_a_worker(function: Callable[[Any], Result], shared: Any) -> Result:
+    """One task. Meanwhile this thread can take a Ctrl-C."""
+    (result,) = map_over_workers(lambda own, _: function(own), shared, [None])
+    return result

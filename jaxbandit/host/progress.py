@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import threading
 from collections.abc import Callable, Iterator
 
 from rich import progress as bars
@@ -12,9 +13,9 @@ from rich.console import Console
 def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Show a bar while the block runs, and yield the function that advances it.
 
-    With no ``total``, the bar only shows that work goes on.
+    With no ``total``, the bar only shows that work goes on. A worker's thread shows none.
     """
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or threading.current_thread().daemon:
         yield lambda amount: None
         return
     columns = (

@@ -2,16 +2,13 @@
 
 import dataclasses
 import math
-from typing import Any
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxbandit.host.devices import host_jit
 from jaxbandit.host.errors import InputError, whole_number
-from jaxbandit_kernels.coverage import Objective
-from jaxbandit_kernels.greedy import Selection, greedy
+from jaxbandit.influence.greedy import greedy
+from jaxbandit.influence.objectives import HostObjective
 
 _BUDGET_UNITS = 2**30
 
@@ -51,26 +48,23 @@ class Constraint:
         most = min(k or fitting, fitting)
         return cls(most, allowed & (units <= budget_units), costs, float(budget))
 
-    def select(self, objective: Objective, *, lazy: bool) -> tuple[NDArray[np.int32], NDArray]:
-        """The greedy choice in order, without padding, and its gains."""
+    def select(self, objective: HostObjective, *, lazy: bool) -> tuple[NDArray[np.int32], NDArray]:
+        """The greedy choice in order, and its gains.
+
+        Under a budget, the better of two: by gain for cost, and by gain alone (Leskovec et al.,
+        2007). The second starts with the best single item, and so covers that case too.
+        """
+        limits = (objective, self.k, self.allowed, lazy)
         if self.costs is None or self.budget is None:
-            options = [_greedy(objective, None, None, self.allowed, k=self.k, lazy=lazy)]
-        else:
-            units, budget = _in_units(self.costs, self.budget)
-            limits = (units.astype(np.int32), budget, self.allowed)
-            # By gain alone as well, as in Leskovec et al.: the better rule where the count binds.
-            options = [
-                _greedy(objective, *limits, k=self.k, lazy=lazy, per_cost=per_cost)
-                for per_cost in (True, False)
-            ]
-        chosen, gains = max(jax.device_get(options), key=lambda picks: picks.gains.sum(dtype=float))
-        exists = chosen < objective.num_items
-        return chosen[exists], gains[exists]
+            return greedy(*limits)
+        units = _in_units(self.costs, self.budget)
+        options = [greedy(*limits, *units, per_cost) for per_cost in (True, False)]
+        return max(options, key=lambda picks: picks[1].sum())
 
     def most_gain(self, gains: NDArray) -> float:
         """No feasible choice has a larger sum of these gains."""
         gains = np.where(self.allowed, gains, 0).astype(float)
-        by_count = np.partition(gains, -self.k)[-self.k :].sum()
+        by_count = -np.partition(-gains, self.k - 1)[: self.k].sum()
         if self.costs is None:
             return by_count
         # The fractional knapsack.
@@ -89,10 +83,3 @@ def _in_units(costs: NDArray, budget: float) -> tuple[NDArray[np.int64], int]:
     scaled = np.fmin(costs * scale, _BUDGET_UNITS + 1)
     units = np.maximum(np.ceil(scaled - 1e-6), 1).astype(np.int64)
     return units, math.floor(budget * scale + 1e-6)
-
-
-@host_jit("k", "lazy", "per_cost")
-def _greedy(
-    objective: Objective, costs: Any, budget: Any, allowed: Any, **static: Any
-) -> Selection:
-    return greedy(objective, costs=costs, budget=budget, allowed=allowed, **static)

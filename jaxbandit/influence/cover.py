@@ -3,13 +3,13 @@
 import dataclasses
 from collections.abc import Hashable, Iterable, Mapping
 
-import jax
 import numpy as np
+from scipy import sparse
 
 from jaxbandit.graphs.sets import SetSystem
 from jaxbandit.influence.constraints import Constraint
 from jaxbandit.influence.inputs import PerItem, costs_of, per_item
-from jaxbandit_kernels.coverage import ListedSets
+from jaxbandit.influence.objectives import Listed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,15 +47,10 @@ def maximize_coverage(
     worth: np.ndarray = np.ones(system.num_elements, np.int32)
     if weights is not None:
         worth = per_item(system.element_labels, weights, "weights", "element")
-    start = np.searchsorted(system.set_index, np.arange(system.num_sets + 1)).astype(np.int32)
-    # One entry of padding, so that no array is empty.
-    arrays = (start, np.pad(system.element_index, (0, 1)), np.pad(worth, (0, 1)))
-    chosen, _ = constraint.select(ListedSets(*jax.device_put(arrays)), lazy=True)
-
-    gains = []
-    for picked in chosen:  # again in float64, so that the weights add up as the user's do
-        members = system.element_index[start[picked] : start[picked + 1]]
-        gains.append(worth[members].sum().item())
-        worth[members] = 0
+    start = np.searchsorted(system.set_index, np.arange(system.num_sets + 1))
+    entries = (np.ones(len(system.set_index), worth.dtype), system.element_index, start)
+    members = sparse.csr_array(entries, shape=(system.num_sets, system.num_elements))
+    chosen, found = constraint.select(Listed(members, worth), lazy=True)
+    gains = found.tolist()
     cost = None if constraint.costs is None else float(constraint.costs[chosen].sum())
     return Cover(system.set_labels[chosen].tolist(), gains, sum(gains), cost)

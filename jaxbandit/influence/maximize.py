@@ -1,9 +1,10 @@
 """Influence maximization for labelled graphs."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable
+import functools
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
@@ -19,17 +20,15 @@ from jaxbandit.influence.algorithms import ALGORITHMS, Task
 from jaxbandit.influence.bounds import GREEDY_FACTOR
 from jaxbandit.influence.constraints import Constraint
 from jaxbandit.influence.inputs import PerItem, costs_of, per_item
-from jaxbandit.influence.pools import ReverseSampler, checked_size
+from jaxbandit.influence.many import for_each_graph, is_many
+from jaxbandit.influence.pools import checked_size
 from jaxbandit.influence.prepared import check_model, edges_of
+from jaxbandit.influence.reverse_sets import ReverseSampler, root_values
+from jaxbandit.influence.scoring import score
 from jaxbandit_kernels.models import Model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-# Fresh sets are drawn for this relative standard error, as far as this many bytes of them go.
-_SCORING_ERROR = 0.001
-_SCORING_BYTES = 2**27
-_SIZING_POOL, _SCORING_POOL = 2, 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,10 +75,22 @@ class Maximization:
         return figure
 
 
+@overload
 def maximize_influence(
+    key: Array, graph: Graph, k: int | None = None, **options: Any
+) -> Maximization: ...
+
+
+@overload
+def maximize_influence(
+    key: Array, graph: Sequence[Graph], k: int | Iterable[int] | None = None, **options: Any
+) -> list[Maximization]: ...
+
+
+def maximize_influence(  # type: ignore[misc]
     key: Array,
-    graph: Graph,
-    k: int | None = None,
+    graph: Any,
+    k: Any = None,
     *,
     model: Model = "ic",
     algorithm: str = "opim_c",
@@ -91,10 +102,13 @@ def maximize_influence(
     values: PerItem | None = None,
     candidates: Iterable[Hashable] | None = None,
     distributed: bool = True,
-) -> Maximization:
+) -> Maximization | list[Maximization]:
     """Choose the seeds with the largest spread.
 
     Args:
+        graph: One graph, or a list of them, which gives a list of what each would give alone.
+            Then ``costs``, ``values`` and ``candidates`` are lists too; ``k``, ``budget`` and
+            ``key`` may be.
         k: The most seeds. With a budget it may be left out.
         algorithm: ``"opim_c"``, ``"imm"``, ``"celf"``, ``"greedy"``, ``"degree_discount"`` or
             ``"degree"``. The last two give no ``ratio``.
@@ -114,6 +128,20 @@ def maximize_influence(
     >>> best.seeds, best.spread
     ([30], 3.0)
     """
+    if is_many(graph):
+        given = {
+            "k": k,
+            "budget": budget,
+            "costs": costs,
+            "values": values,
+            "candidates": candidates,
+        }
+        common = {name: given.pop(name) for name in ("k", "budget") if not np.iterable(given[name])}
+        common |= {"model": model, "algorithm": algorithm, "eps": eps, "delta": delta}
+        one = functools.partial(
+            maximize_influence, samples=samples, distributed=distributed, **common
+        )
+        return for_each_graph(one, key, graph, distributed, **given)
     check_model(graph, model)
     if algorithm not in ALGORITHMS:
         raise unknown("algorithm", algorithm, ALGORITHMS)
@@ -129,10 +157,13 @@ def maximize_influence(
 
     job = (model, algorithm, eps, delta, samples, dataclasses.astuple(constraint), worth)
     crew = Crew.of(distributed, key_words(key), edges_of(graph), job)
-    sampler = ReverseSampler.start(crew, key, graph, model, worth)
+    reachable = 1 if candidates is None else _reachable(graph, allowed)
+    reach = root_values(graph, worth) * reachable
+    sampler = ReverseSampler.start(crew, key, graph, model, reach, is_plain=False)
     samples = None if samples is None else checked_size(sampler, samples)
-    choice = ALGORITHMS[algorithm](Task(graph, sampler, constraint, worth, eps, delta, samples))
-    steps = _score(sampler, choice.seeds, choice.samples)
+    task = Task(sampler, constraint, values is not None, eps, delta, samples)
+    choice = ALGORITHMS[algorithm](task)
+    steps = score(sampler, choice.seeds, choice.hits, task.has_values)
     steps.insert(0, "seed", graph.labels[choice.seeds])
     return Maximization(
         seeds=steps["seed"].tolist(),
@@ -148,18 +179,13 @@ def maximize_influence(
     )
 
 
-def _score(sampler: ReverseSampler, seeds: NDArray[np.int32], least: int) -> pd.DataFrame:
-    """The spread of each prefix of the seeds, on at least so many fresh sets."""
-    most = sampler.sets_within(_SCORING_BYTES)
-    trial = max(most // 256, 256)
-    missed = 1 - sampler.first_hits(_SIZING_POOL, trial, seeds).sum() / (trial + 1)
-    wanted = missed / max(1 - missed, 1e-9) / _SCORING_ERROR**2
-    samples = int(max(min(wanted, most), min(least, 2 * most), trial))
-    hits = sampler.first_hits(_SCORING_POOL, samples, seeds)
-    share = np.cumsum(hits) / samples
-    shares = {
-        "gain": hits / samples,
-        "spread": share,
-        "stderr": np.sqrt(share * (1 - share) / samples),
-    }
-    return sampler.total_value * pd.DataFrame(shares)
+def _reachable(graph: Graph, starts: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The nodes that a cascade from these may reach. No set need start from any other."""
+    from scipy.sparse import csgraph, csr_array  # slow to import
+
+    possible, above = np.asarray(graph.probability) > 0, graph.num_nodes
+    source = np.append(np.asarray(graph.source)[possible], np.full(starts.sum(), above))
+    target = np.append(np.asarray(graph.target)[possible], np.flatnonzero(starts))
+    edges = csr_array((np.ones(len(source), bool), (source, target)), shape=(above + 1,) * 2)
+    reached = csgraph.breadth_first_order(edges, above, return_predecessors=False)
+    return np.bincount(reached)[:above] > 0

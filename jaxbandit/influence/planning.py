@@ -1,38 +1,44 @@
 """Which search to run, and in what batches.
 
 The choice of search rests on a pilot with a key of its own, so it depends on the inputs and the
-key alone. Batch sizes also depend on the device, but they change no draw.
+key alone. Batch sizes also depend on the device, but they change no draw. Each size of batch
+compiles, so there are few, and none follows the graph's degrees or the seeds.
 """
 
-import dataclasses
+import math
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
-import jax
-
+from jaxbandit.graphs.padding import MEDIUM, SMALL, Size, padded_length, size_class
 from jaxbandit.host.errors import InputError, unknown
 from jaxbandit_kernels.arrays import WORD_BITS
 from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.frontier import GROUP, MAX_SAMPLES
-from jaxbandit_kernels.graph import Adjacency
+from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.tallies import (
-    CPU_WORDS,
+    INDEPENDENT_WORDS,
+    MIN_STRATIFIED_SAMPLES,
+    STRATIFIED_WORDS,
     BitParallel,
     Frontier,
-    Kernel,
     Scout,
     gpu_words_each,
 )
 
-Result = TypeVar("Result")
 KernelName = Literal["auto", "bitparallel", "frontier"]
 
 _USUAL_SWEEPS = 20
-# A cascade this deep is measured to its end, or until sweeps are sure to be the faster way.
-_DEEP = 128
-_PILOT_CAPACITY = 2**15
+# A search of so many steps in a row may be a deep one, and has its hops counted.
+_DEEP = 256
+_LEAST_CAPACITY, _MAX_CAPACITY, _BLOCK = 2**17, 2**29, 512
 _BYTES_PER_ITEM = 48
-_MAX_CAPACITY = 2**29
+_HEADROOM = 1.4
+
+# A CPU's costs in nanoseconds: an item of the frontier; and, for 1,024 samples, the push of an
+# edge, the storing of its independent coins, and the check of a node or edge for a change.
+_CPU_ITEM, _PUSH, _COINS, _NODE_CHECK, _EDGE_CHECK = 55, 22, 130, 10, 0.7
+# So many cascades take a fraction of a second on any medium graph that is not very deep.
+_FEW_CASCADES = 2**15
 
 # A GPU's costs in seconds. They are estimates for an H100, from its bandwidth and from counts.
 _LAUNCH, _WORD, _ITEM = 4e-6, 2e-12, 5e-10
@@ -60,115 +66,121 @@ class Work(NamedTuple):
     depth: int
 
 
+class Demand(NamedTuple):
+    """What a job asks of either search."""
+
+    samples: int
+    stratified: bool
+    searched: float = 1  # the share of the samples that a frontier would have to search
+
+
 def check_kernel_name(name: str) -> None:
     if name not in ("auto", "bitparallel", "frontier"):
         raise unknown("kernel", name, ["auto", "bitparallel", "frontier"])
 
 
-def needs_no_pilot(swept: Adjacency, samples: int) -> bool:
+def needs_no_pilot(graph: GraphArrays, samples: int, sets: int) -> bool:
     """Whether sweeps take so little time that no pilot could save what it takes to compile one."""
-    return gpu_form() and _gpu_sweeps(swept, samples, _GPU_SWEEPS) < _NEGLIGIBLE
+    if gpu_form():
+        return sets * _gpu_sweeps(size_class(graph), samples, _GPU_SWEEPS) < _NEGLIGIBLE
+    if SMALL.holds(graph):
+        return max(samples, MIN_STRATIFIED_SAMPLES) * sets <= 16 * _FEW_CASCADES
+    return MEDIUM.holds(graph) and MIN_STRATIFIED_SAMPLES <= samples <= _FEW_CASCADES / sets
 
 
 def frontier_work(
     run_pilot: Callable[[Frontier, int], Pilot],
-    swept: Adjacency,
+    graph: GraphArrays,
     name: KernelName,
-    sizes: list[int],
-    samples: int,
+    size: int,
+    demand: Demand,
 ) -> Work | None:
-    """The frontier's work for one sample, or None if sweeping ``swept`` is the better search.
+    """The frontier's work for one sample, or None if sweeping is the better search.
 
-    ``run_pilot`` searches so many samples: the first of the falling ``sizes`` that fits its queue.
-    The job itself will draw about ``samples``.
+    ``run_pilot`` searches so many samples: ``size`` of them, or fewer if its queue overflows.
     """
     if name == "bitparallel":
         return None
     sweeps_win = _sweeps_win_on_gpu if gpu_form() else _sweeps_win_on_cpu
-    wider = 32 if gpu_form() else 1
-    kernel = Scout(sizes[0], wider * _PILOT_CAPACITY, block=wider * 256)
-    items, size, smaller = 0.0, sizes[0], sizes[1:]
+    kernel, items = frontier_of(_LEAST_CAPACITY), 0.0
     while True:
         pilot = run_pilot(kernel, size)
         items = max(items, pilot.items / size)
         work = Work(items, int(pilot.waves))
-        if name == "auto" and sweeps_win(swept, samples, work, int(pilot.hops)):
-            return None
+        if name == "auto" and sweeps_win(graph, demand, work, 0):
+            if work.depth < _DEEP:
+                return None
+            # The steps may be hops, which take a sweep each, or the edges of one hub.
+            if sweeps_win(graph, demand, work, int(run_pilot(Scout(**vars(kernel)), size).hops)):
+                return None
         if not pilot.overflowed:
             return work
-        if smaller:
-            size, *smaller = smaller
-        else:
-            kernel = dataclasses.replace(kernel, capacity=4 * kernel.capacity)
+        kernel, size = (kernel, size // 4) if size >= 8 else (longer(kernel), size)
 
 
-def with_room(attempt: Callable[[Any], Result], kernel: Kernel) -> Result:
-    """Fetch ``attempt(kernel)``, with a longer queue for as long as the result has overflowed."""
-    result = jax.device_get(attempt(kernel))
-    while isinstance(kernel, Frontier) and result.overflowed:
-        if kernel.capacity >= _MAX_CAPACITY:
-            raise InputError(
-                "the cascades outgrew the frontier's queue: use the bitparallel kernel"
-            )
-        kernel = dataclasses.replace(kernel, capacity=2 * kernel.capacity)
-        result = jax.device_get(attempt(kernel))
-    return result
+def frontier_of(capacity: int) -> Frontier:
+    if gpu_form():
+        block = min(max(capacity // 128, 2**12), 2**20)
+        return Frontier(min(capacity // 4, MAX_SAMPLES), capacity, block)
+    return Frontier(min(capacity // 4, GROUP), capacity, _BLOCK)
 
 
-def padded_length(length: int) -> int:
-    """At most a quarter longer, and one of few lengths, so that new sizes seldom compile."""
-    step = 2 ** max(length.bit_length() - 3, 0)
-    return step * max(-(-length // step), 1)
+def longer(kernel: Frontier) -> Frontier:
+    if kernel.capacity >= _MAX_CAPACITY:
+        raise InputError("the cascades outgrew the frontier's queue: use the bitparallel kernel")
+    return frontier_of(8 * kernel.capacity)
 
 
-def in_few_sizes(samples: int) -> int:
-    """Rounded up to 2^13, 2^16, 2^19 and so on, since each size of batch compiles."""
-    size = 2**13
-    while size < samples:
-        size *= 8
-    return size
+def plan_frontier(work: Work, samples: int, memory: int) -> tuple[Frontier, int]:
+    """A queue that fills the cache on a CPU and the device on a GPU, and a batch's samples."""
+    room = _HEADROOM * max(work.items, 1)
+    if gpu_form():
+        wanted = min(samples * room, _GPU_CAPACITY)
+    else:  # enough cascades at once to keep the blocks full, however deep each one is
+        wanted = min(max(_BLOCK * work.depth / 2, 8 * room), samples * room)
+    kernel = frontier_of(_LEAST_CAPACITY)
+    while kernel.capacity < wanted and 8 * kernel.capacity * _BYTES_PER_ITEM <= memory:
+        kernel = longer(kernel)
+    return kernel, min(max(int(kernel.capacity / room), 1), kernel.samples)
 
 
-def plan_frontier(work: Work, samples: int, memory: int) -> Frontier:
-    """Batches that fill the cache on a CPU and the device on a GPU, in few distinct shapes."""
-    # On a CPU, enough cascades at once to keep the blocks full, however deep each one is.
-    wanted = _GPU_CAPACITY if gpu_form() else max(2**17, 4 * 512 * work.depth)
-    capacity, headroom = min(wanted, memory / _BYTES_PER_ITEM / 2), 1.5 * max(work.items, 1)
-    fitting = _power_of_two(max(capacity / headroom, 2)) // 2
-    batch = min(fitting, _power_of_two(samples), MAX_SAMPLES if gpu_form() else GROUP)
-    block = min(max(_power_of_two(batch * headroom) // 32, 2**12), 2**20) if gpu_form() else 512
-    return Frontier(batch, _power_of_two(batch * headroom + 2 * block), block)
-
-
-def plan_sweeps(swept: Adjacency, samples: int, memory: int, *, stratified: bool) -> BitParallel:
-    """Words that fill a CPU's vector, or a GPU's memory. Fewer if there is less memory or need."""
-    words = -(-samples // WORD_BITS)
-    if not gpu_form():
-        fitting = (
-            _power_of_two(max(memory / 4 / (swept.num_slots + 4 * len(swept.row)), 2) + 1) // 2
+def plan_sweeps(graph: GraphArrays, samples: int, memory: int, *, stratified: bool) -> BitParallel:
+    """Words that fill a CPU's cache, or a GPU's memory. Fewer if there is less memory or need."""
+    words, (nodes, edges) = -(-samples // WORD_BITS), size_class(graph)
+    if gpu_form():
+        fitting = max(min(memory // 4, _GPU_WORDS) // gpu_words_each(nodes, edges), 1)
+        return BitParallel(
+            min(padded_length(-(-words // -(-words // fitting))), fitting), stratified
         )
-        return BitParallel(min(CPU_WORDS, fitting, _power_of_two(words)), stratified)
-    fitting = max(min(memory // 4, _GPU_WORDS) // gpu_words_each(swept), 1)
-    return BitParallel(min(padded_length(-(-words // -(-words // fitting))), fitting), stratified)
+    usual = (STRATIFIED_WORDS if stratified else INDEPENDENT_WORDS) * (1 + SMALL.holds(graph))
+    fitting = max(memory // 4 // (3 * nodes + (0 if stratified else edges + 3 * nodes)), 1)
+    largest = 1 << (fitting.bit_length() - 1)
+    return BitParallel(min(usual, largest, 1 << (words - 1).bit_length()), stratified)
 
 
-def _sweeps_win_on_cpu(swept: Adjacency, samples: int, work: Work, hops: int) -> bool:
-    """An item is worth 4,000 slots while a sweep stays in the cache, and 400 far outside it."""
-    slots = swept.num_slots + len(swept.row)
-    items_per_sweep = slots / min(max(4000 * (1e5 / slots) ** 0.4, 400), 4000)
-    return work.items > items_per_sweep * (hops if hops >= _DEEP else _USUAL_SWEEPS)
+def in_few_sizes(count: int, least: int = 2**13) -> int:
+    """Rounded up to ``least`` times a power of 8."""
+    return least if count <= least else in_few_sizes(count, 8 * least)
 
 
-def _sweeps_win_on_gpu(swept: Adjacency, samples: int, work: Work, hops: int) -> bool:
-    frontier = samples * work.items * _ITEM + work.depth * _LAUNCHES_PER_STEP * _LAUNCH
-    return frontier > _gpu_sweeps(swept, samples, max(hops, _GPU_SWEEPS))
+def _sweeps_win_on_cpu(graph: GraphArrays, demand: Demand, work: Work, hops: int) -> bool:
+    nodes, edges, items = graph.num_nodes, graph.num_edges, work.items * demand.searched
+    # A row is pushed again as long as some sample is late to reach it.
+    pushes = math.log2(1 + 1024 * items / nodes) * _PUSH * (1 if demand.stratified else 1.5)
+    checks = max(hops, _USUAL_SWEEPS) * (nodes * _NODE_CHECK + edges * _EDGE_CHECK)
+    sweeps = (edges + nodes) * (pushes + (0 if demand.stratified else _COINS)) + checks
+    # A step takes a whole block's time, however few items it has.
+    steps = work.depth * _BLOCK / min(demand.samples, _BLOCK) if work.depth >= _DEEP else 0
+    return max(items, steps) * _CPU_ITEM > sweeps / 1024
 
 
-def _gpu_sweeps(swept: Adjacency, samples: int, sweeps: int) -> float:
+def _sweeps_win_on_gpu(graph: GraphArrays, demand: Demand, work: Work, hops: int) -> bool:
+    items = demand.samples * demand.searched * work.items
+    frontier = items * _ITEM + work.depth * _LAUNCHES_PER_STEP * _LAUNCH
+    return frontier > _gpu_sweeps(size_class(graph), demand.samples, max(hops, _GPU_SWEEPS))
+
+
+def _gpu_sweeps(size: Size, samples: int, sweeps: int) -> float:
     """Seconds. A sweep moves about three words for each edge, and four for each node."""
-    words = -(-samples // WORD_BITS) * (3 * len(swept.edge) + 4 * len(swept.row))
+    words = -(-samples // WORD_BITS) * (3 * size.edges + 4 * size.nodes)
     return sweeps * (_LAUNCHES_PER_SWEEP * _LAUNCH + words * _WORD)
-
-
-def _power_of_two(at_least: float) -> int:
-    return 1 << (max(int(-(-at_least // 1)), 1) - 1).bit_length()

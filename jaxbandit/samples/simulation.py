@@ -1,6 +1,5 @@
 """Samples to learn from: cascades with their activation times, random sets, and what they cover."""
 
-import dataclasses
 from collections.abc import Collection, Hashable, Iterable
 from typing import Any
 
@@ -11,6 +10,7 @@ from scipy import sparse, special
 
 from jaxbandit.graphs.graph import Graph
 from jaxbandit.graphs.layout import MAX_NODES
+from jaxbandit.graphs.padding import SMALL, lengthened
 from jaxbandit.host.devices import host_jit, map_over_workers, memory_per_worker
 from jaxbandit.host.errors import InputError, whole_number
 from jaxbandit.host.keys import key_words, numpy_generator
@@ -22,6 +22,7 @@ from jaxbandit.samples.cascades import Cascades
 from jaxbandit.samples.inputs import Sets, as_sets, fraction
 from jaxbandit_kernels.arrays import WORD_BITS
 from jaxbandit_kernels.bitparallel import Sweep
+from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.influence import MAX_SAMPLES
 from jaxbandit_kernels.models import Model
@@ -30,7 +31,7 @@ from jaxbandit_kernels.tallies import Batch, BitParallel
 MAX_ACTIVATIONS = 500_000_000
 
 # A small graph gets more cascades in a batch, until a step takes longer than its call.
-_WORDS_PER_STEP = 2**13
+_SMALL_WORDS = 64
 
 
 def simulate_cascades(
@@ -66,9 +67,9 @@ def simulate_cascades(
     chances = _chances(graph, 0 if seed_probability is None else seed_probability)
     _check_size(total * chances.sum(dtype=float))
 
-    kernel = plan_sweeps(graph.incoming, total, memory_per_worker(), stratified=False)
-    fitting = _WORDS_PER_STEP // (graph.incoming.num_slots + graph.num_nodes)
-    kernel = dataclasses.replace(kernel, words=min(max(kernel.words, fitting), 256))
+    kernel = plan_sweeps(graph, total, memory_per_worker(), stratified=False)
+    if SMALL.holds(graph) and not gpu_form():
+        kernel = BitParallel(_SMALL_WORDS)
     sweep = prepared(graph, model, kernel.prepare)
     row_of_node = np.asarray(sweep.row)
     node_of_row = np.argsort(row_of_node)
@@ -78,12 +79,12 @@ def simulate_cascades(
         if given is not None:
             lane, node = given[first : first + kernel.samples].nonzero()
             state = _with_bits(state.shape, row_of_node[node], lane)
-        lane, row, time = _activations(shared[1], live, state)
+        lane, row, time = _activations(shared[1], live, state, graph.num_nodes)
         rows = np.stack([first + lane, node_of_row[row], time], dtype=np.int32)
         moment = lane * (time.max(initial=0) + 1) + time
         return rows.take(np.argsort(moment * graph.num_nodes + rows[1]), axis=1)
 
-    shared = (key, sweep, chances)
+    shared = (key, sweep, lengthened(chances, len(row_of_node)))
     firsts, batches, drawn = range(0, total, kernel.samples), [], 0
     with progress("Simulating cascades", len(firsts)) as advance:
         for batch in map_over_workers(draw_batch, shared, firsts):
@@ -156,17 +157,18 @@ def _with_bits(shape: tuple[int, ...], row: NDArray, lane: NDArray) -> NDArray[n
     return state
 
 
-def _activations(sweep: Sweep, live: Any, state: Any) -> NDArray[np.int64]:
+def _activations(sweep: Sweep, live: Any, state: Any, rows: int) -> NDArray[np.int64]:
     """The lane, row and step of every bit that gets set, from the seeds on."""
-    before = np.zeros(state.shape, np.uint32)
+    before = np.zeros((rows, state.shape[1]), np.uint32)
     found = [np.empty((3, 0), np.int64)]
-    while (fresh := np.asarray(state) ^ before).any():
+    while (fresh := np.asarray(state)[:rows] & ~before).any():
         words = np.flatnonzero(fresh != 0)
         bits = np.unpackbits(fresh.ravel()[words].view(np.uint8), bitorder="little")
         word, bit = np.divmod(np.flatnonzero(bits.view(bool)), WORD_BITS)
         row, column = np.divmod(words[word], fresh.shape[1])
         found.append(np.stack([column * WORD_BITS + bit, row, np.full(len(row), len(found) - 1)]))
-        before, state = np.asarray(state), _step(sweep._replace(intervals=()), live, state)
+        before |= fresh
+        state = _step(sweep, live, lengthened(fresh, len(state)))
     return np.concatenate(found, axis=1)
 
 

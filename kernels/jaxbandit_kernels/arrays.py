@@ -1,9 +1,11 @@
 """Gathers, sums and prefix counts, in the forms that XLA compiles to tight loops."""
 
+import functools
 from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
@@ -44,6 +46,11 @@ def rounded_once(numbers: Array) -> Array:
     return numbers / jnp.where(jnp.isnan(numbers), 2, 1)
 
 
+def columns(table: Array, index: Array) -> tuple[Array, ...]:
+    """``table[index].T``, by one gather of whole rows, which each lie in one cache line."""
+    return materialize(tuple(materialize(take(table, index)).T))
+
+
 def read_block(array: Array, start: ArrayLike, length: int) -> Array:
     """``array[start : start + length]`` for a traced start."""
     return lax.dynamic_slice_in_dim(array, start, length, allow_negative_indices=False)
@@ -52,6 +59,18 @@ def read_block(array: Array, start: ArrayLike, length: int) -> Array:
 def write_block(array: Array, start: ArrayLike, block: Array) -> Array:
     """``array`` with ``block`` written from row ``start`` on."""
     return lax.dynamic_update_slice_in_dim(array, block, start, 0, allow_negative_indices=False)
+
+
+def or_at(words: Array, index: Array, more: Array) -> Array:
+    """``words[index] |= more``, for ``uint32`` and indices that lie in range and may repeat."""
+    # XLA's scatter combines by any function, but JAX has no name for this one.
+    numbers = lax.ScatterDimensionNumbers(tuple(range(1, words.ndim + 1)), (), (0,))
+    overwrite = functools.partial(lax.scatter, dimension_numbers=numbers, mode="promise_in_bounds")
+    # In any other shape than this, a CPU copies the update first.
+    arguments = (words, *materialize((index.reshape(-1, 1), more.reshape(-1, 1, *words.shape[1:]))))
+    options = jax.make_jaxpr(overwrite)(*arguments).eqns[-1].params
+    either = jax.make_jaxpr(lax.bitwise_or)(np.uint32(0), np.uint32(0)).jaxpr
+    return lax.scatter_p.bind(*arguments, **options | {"update_jaxpr": either})
 
 
 def pad_rows(array: Array, rows: int, fill: ArrayLike = 0) -> Array:

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit_kernels.arrays import BLOCK, materialize, pad_rows
-from jaxbandit_kernels.forms import gpu_form, in_form
+from jaxbandit_kernels.forms import current_form, in_form
 from jaxbandit_kernels.hashing import Stream
 
 
@@ -36,13 +36,12 @@ def runs_last(kernel: Callable[..., Array]) -> Callable[..., Array]:
 
 
 def few_at_a_time(kernel: Callable[..., Any], most: int) -> Callable[..., Any]:
-    """In the GPU form, make ``vmap`` take so many runs at once: for a kernel that fills memory."""
-    if not gpu_form():
-        return kernel
+    """Make ``vmap`` take so many runs at once: for a kernel that fills the memory or the cache."""
+    form = current_form()
 
     @jax.jit
-    def on_gpu(*arguments: Any) -> Any:
-        with in_form("gpu"):  # a rule may trace it again, after the choice of form has ended
+    def in_own_form(*arguments: Any) -> Any:
+        with in_form(form):  # a rule may trace it again, after the choice of form has ended
             return kernel(*arguments)
 
     def limited(function: Callable[..., Any], most: int) -> Callable[..., Any]:
@@ -61,14 +60,14 @@ def few_at_a_time(kernel: Callable[..., Any], most: int) -> Callable[..., Any]:
                     return function(*jax.tree.unflatten(tree, filled))
 
                 varied = {i: leaf for i, leaf in enumerate(leaves) if is_mapped[i]}
-                return lax.map(one, varied, batch_size=together)
+                return lax.map(one, varied, batch_size=together if together > 1 else None)
 
             result = limited(mapped, most // together)(*arguments)
             return result, jax.tree.map(lambda _: True, result)
 
         return wrapped
 
-    return limited(on_gpu, most)
+    return limited(in_own_form, most)
 
 
 def grouped(items: Array, fill: Any) -> Array:

@@ -1,5 +1,8 @@
 """Live edges for 32 samples at once: bit i of a word says whether the edge is live in sample i."""
 
+from typing import NamedTuple
+
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -22,38 +25,61 @@ _OWN_DIGITS = 16
 _SHARED_DIGITS = 31 - _OWN_DIGITS
 
 
-def live_words(stream: Stream, words: Array, intervals: Intervals, *, stratified: bool) -> Array:
-    """Live bits of shape ``intervals.shape + [len(words)]``, for the words with these numbers.
+class Odds(NamedTuple):
+    """What the coins need of a bound on a draw."""
 
-    Every lane follows the model exactly, and different words are independent. With
-    ``stratified`` the lanes of one word are not: see `_stratified_below`.
-    """
-    streams = stream.child(words.reshape((1,) * intervals.draw.ndim + (-1,)))
-    bits = streams.bits(intervals.draw[..., None])
-
-    def below(bound: Array) -> Array:
-        if stratified:
-            return _stratified_below(bits, stream.bits(intervals.draw), bound)
-        return _independent_below(bits, streams.high, bound[..., None])
-
-    if intervals.low is None:
-        return below(intervals.high)
-    return below(intervals.high) ^ below(intervals.low)
+    bound: Array
+    # The lanes of ``floor(32 p)`` strata and of one more, in a pattern that follows the draw.
+    fewer: Array
+    more: Array
 
 
-def _stratified_below(bits: Array, pattern_bits: Array, bound: Array) -> Array:
+class Coins(NamedTuple):
+    """`Intervals`, with all the work done that depends on neither the key nor the word."""
+
+    label: Array  # the draw's number, scrambled
+    low: Odds | None
+    high: Odds
+
+    @classmethod
+    def of(cls, intervals: Intervals) -> "Coins":
+        table = jnp.asarray(_LOWEST_STRATA.ravel())
+        label = materialize(mix(intervals.draw.astype(jnp.uint32) * GOLDEN, GOLDEN))
+
+        def odds(bound: Array) -> Odds:
+            entry = materialize((label >> 28) * _LOWEST_STRATA.shape[1] + (bound >> _STRATUM_BITS))
+            return Odds(bound, *materialize((take(table, entry), take(table, entry + 1))))
+
+        low = None if intervals.low is None else odds(intervals.low)
+        return cls(label, low, odds(intervals.high))
+
+    def toss(self, words: Stream, *, stratified: bool) -> Array:
+        """Live bits, with a last axis over the words that these streams stand for.
+
+        Every lane follows the model exactly, and different words are independent. With
+        ``stratified`` the lanes of one word are not: see `_stratified_below`.
+        """
+        coins = jax.tree.map(lambda column: column[..., None], self)
+        low, salt = (half.reshape((1,) * self.label.ndim + (-1,)) for half in words)
+        bits = mix(coins.label ^ low, salt)
+
+        def below(odds: Odds) -> Array:
+            if stratified:
+                return _stratified_below(bits, odds)
+            return _independent_below(bits, salt, odds.bound)
+
+        return below(coins.high) if coins.low is None else below(coins.high) ^ below(coins.low)
+
+
+def _stratified_below(bits: Array, odds: Odds) -> Array:
     """The lanes whose draws are below the bound, for 32 draws spaced evenly over [0, 1).
 
     That is ``floor(32 p + u)`` lanes of a pattern, turned at random: one hash for 32 coins, and
     less variance than independent ones have. Standard errors must be taken across words.
     """
-    table = jnp.asarray(_LOWEST_STRATA.ravel())
-    entry = (pattern_bits >> 28) * _LOWEST_STRATA.shape[1] + (bound >> _STRATUM_BITS)
-    # Look the patterns up once for each edge, not once for each word.
-    fewer, more = materialize((take(table, entry), take(table, entry + 1)))
-    remainder = bound & (2**_STRATUM_BITS - 1)
-    rounds_up = bits >> (32 - _STRATUM_BITS) < remainder[..., None]
-    lanes = jnp.where(rounds_up, more[..., None], fewer[..., None])
+    remainder = odds.bound & (2**_STRATUM_BITS - 1)
+    rounds_up = (bits >> (32 - _STRATUM_BITS)).astype(jnp.int32) < remainder.astype(jnp.int32)
+    lanes = jnp.where(rounds_up, odds.more, odds.fewer)
     turn = bits & 31
     return (lanes << turn) | (lanes >> ((32 - turn) & 31))
 

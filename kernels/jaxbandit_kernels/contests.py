@@ -15,6 +15,7 @@ from jaxbandit_kernels.bitparallel import Sweep
 from jaxbandit_kernels.cascades import activation_times, arrivals
 from jaxbandit_kernels.forms import by_platform
 from jaxbandit_kernels.graph import GraphArrays
+from jaxbandit_kernels.pushes import Live
 from jaxbandit_kernels.segments import by_target
 
 Ties = Literal["ours", "theirs", "proportional"]
@@ -51,7 +52,7 @@ def contest_shares(
 
 
 def close_before_rivals(
-    sweep: Sweep, live: tuple[Array, ...], state: Array, rivals: Array, wins_tie: Array
+    sweep: Sweep, live: Live, state: Array, rivals: Array, wins_tie: Array
 ) -> Array:
     """Reverse sets that stop at the first step that meets one of the ``rivals``, a mask of nodes.
 

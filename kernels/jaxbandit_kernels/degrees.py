@@ -1,4 +1,4 @@
-"""Heuristic scores for seeds, as objectives for `greedy`. They look one hop ahead at most."""
+"""A heuristic score for seeds that looks one hop ahead, as an objective for `greedy`."""
 
 from typing import NamedTuple
 
@@ -8,28 +8,6 @@ from jax import Array
 from jaxbandit_kernels.arrays import take
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.segments import by_source, by_target
-
-
-class FixedScores(NamedTuple):
-    """Each item has a score of its own, such as its degree."""
-
-    scores: Array
-
-    @property
-    def num_items(self) -> int:
-        return len(self.scores)
-
-    def empty(self) -> None:
-        return None
-
-    def gains(self, state: None) -> Array:
-        return self.scores
-
-    def gain(self, state: None, item: Array) -> Array:
-        return take(self.scores, item)
-
-    def add(self, state: None, item: Array) -> None:
-        return None
 
 
 class DegreeDiscount(NamedTuple):
@@ -53,6 +31,9 @@ class DegreeDiscount(NamedTuple):
         return jnp.zeros(self.num_items, bool)
 
     def gains(self, state: Array) -> Array:
+        return jnp.where(self.graph.is_node, self._scores(state), -jnp.inf)
+
+    def _scores(self, state: Array) -> Array:
         graph = self.graph
         from_seed = jnp.float32(take(state, graph.source))
         if self.shared_probability is not None:

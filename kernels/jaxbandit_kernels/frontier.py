@@ -17,6 +17,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit_kernels.arrays import (
+    columns,
     count_before,
     materialize,
     pad_rows,
@@ -26,6 +27,7 @@ from jaxbandit_kernels.arrays import (
 )
 from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.hashing import GOLDEN, Stream, mix
+from jaxbandit_kernels.segments import count_by, reduce_by
 from jaxbandit_kernels.walks import NOTE_MASK, Walk
 
 MAX_SAMPLES = 2**24
@@ -39,12 +41,27 @@ _NOBODY = 2**31 - 1
 class Visits(NamedTuple):
     """Each reached pair of sample and node, once, among entries whose node is ``num_nodes``."""
 
-    sample: Array  # [capacity], counted from the first sample of the search
+    sample: Array  # [capacity]: a place in the search's streams
     node: Array  # [capacity]
     items: Array  # how much of the capacity was used
     waves: Array  # how many steps emptied the queue, and so had to follow one another
     hops: Array | None  # the longest path that it followed, if that was asked for
     overflowed: Array  # if set, the search is incomplete: run it again with more capacity
+
+
+class Seeds(NamedTuple):
+    """The first ``count`` pairs of sample and node start a search. A node may be padding."""
+
+    sample: Array
+    node: Array
+    count: Array
+
+
+class Origins(NamedTuple):
+    """One node, or padding, for each sample. These are not among the `Visits`, which saves time."""
+
+    node: Array  # [samples]
+    surely: Array  # draw each sample given that the walk leaves this node: see `Walk.leaving`
 
 
 class _Items(NamedTuple):
@@ -77,24 +94,26 @@ class _Search(NamedTuple):
 
 
 def search(
-    stream: Stream,
-    first_sample: Array,
-    starts: Array,
+    streams: Stream,
+    starts: Seeds | Origins,
     walk: Walk,
     *,
     capacity: int,
     block: int,
     count_hops: bool = False,
 ) -> Visits:
-    """Everything reachable from ``starts[i]`` in the sample numbered ``first_sample + i``.
+    """Everything reachable from the starts, in the sample that each stream stands for.
 
-    ``starts`` is ``[samples, k]``, padded with ``num_nodes``. The reached sets depend on neither
-    ``capacity``, the length of the queue, nor ``block``, the number of items in a step.
+    The reached sets depend on neither ``capacity``, the length of the queue, nor ``block``, the
+    number of items in a step.
     """
-    if len(starts) > MAX_SAMPLES:
-        raise ValueError(f"one search takes at most {MAX_SAMPLES} samples, not {len(starts)}")
-    capacity = max(capacity, starts.size + 2 * block)
-    nowhere = walk.num_nodes
+    samples, nowhere = len(streams.low), walk.num_nodes
+    if samples > MAX_SAMPLES:
+        raise ValueError(f"one search takes at most {MAX_SAMPLES} samples, not {samples}")
+    capacity = max(capacity, len(starts.node) + 2 * block)
+    origins = [starts.node.astype(jnp.uint32)] if isinstance(starts, Origins) else []
+    streams = materialize(streams)
+    by_sample = jnp.stack([*streams, *origins], axis=1)
 
     def read(queue: _Items, head: Array) -> _Items:
         return jax.tree.map(lambda column: read_block(column, head, block), queue)
@@ -110,10 +129,13 @@ def search(
         end = jnp.where(has_room(state), state.tail, state.head) if gpu_form() else state.tail
         queued = state.head + jnp.arange(block, dtype=jnp.int32) < end
         at_node, sample = place < 0, ticket & (GROUP - 1)
-        streams = materialize(stream.child(first_sample + _whole(sample, group)))
+        low, high, *origin = columns(by_sample, _whole(sample, group))
+        streams = Stream(low, high)
 
         neighbor, sibling = walk.follow(streams, jnp.maximum(place, 0), ticket & NOTE_MASK)
         node = jnp.where(queued, jnp.where(at_node, ~place, neighbor), nowhere)
+        if origin:
+            node = jnp.where(node == origin[0].astype(jnp.int32), nowhere, node)
         node, attempt = materialize((node, jnp.where(at_node, ticket, sample)))
         claims, is_first, collided = _claim(state.claims, state.head, node, attempt, group, nowhere)
         child = walk.enter(streams, node)
@@ -144,19 +166,27 @@ def search(
 
     # A step after the end still writes its block of claims.
     length = capacity + (block if gpu_form() else 0)
-    sample = lax.broadcasted_iota(jnp.int32, starts.shape, 0)
-    group = sample // GROUP if len(starts) > GROUP else None
-    hops = 0 * sample if count_hops else None
-    queue = _Items(~jnp.clip(starts, 0, nowhere), sample % GROUP, group, hops)
-    queue = jax.tree.map(lambda column: pad_rows(column.ravel(), length + _spare()), queue)
+
+    def items(place: Array, note: Array | int, sample: Array) -> _Items:
+        group = sample // GROUP if samples > GROUP else None
+        return _Items(place, note | sample % GROUP, group, 0 * sample if count_hops else None)
+
+    if isinstance(starts, Seeds):
+        seeds, tail = items(~jnp.clip(starts.node, 0, nowhere), 0, starts.sample), starts.count
+        queue = jax.tree.map(lambda column: pad_rows(column, length + _spare()), seeds)
+    else:
+        cursor = walk.enter(streams, starts.node, starts.surely)
+        firsts = items(cursor.position, cursor.note, jnp.arange(samples, dtype=jnp.int32))
+        empty = jax.tree.map(lambda _: jnp.zeros(length + _spare(), jnp.int32), firsts)
+        queue, tail = _append(empty, jnp.int32(0), firsts, cursor.exists)
     holders = jnp.full((1 << (2 * capacity - 1).bit_length()) + _spare(), _NOBODY, jnp.int32)
     unused, zero = jnp.zeros(length, jnp.int32), jnp.int32(0)
-    claims = _Claims(holders, unused, unused, None if group is None else unused, unused > 0)
+    claims = _Claims(holders, unused, unused, None if queue.group is None else unused, unused > 0)
     first_block = None if gpu_form() else read(queue, zero)
     state = lax.while_loop(
         lambda state: (state.head < state.tail) & has_room(state),
         steps if gpu_form() else step,
-        _Search(queue, zero, jnp.int32(starts.size), first_block, claims, zero),
+        _Search(queue, zero, tail, first_block, claims, zero),
     )
     claims = state.claims
     return Visits(
@@ -167,6 +197,16 @@ def search(
         hops=None if state.queue.hops is None else state.queue.hops.max(),
         overflowed=state.head < state.tail,
     )
+
+
+def sums_by_sample(found: Visits, values: Array, samples: int) -> Array:
+    """``[samples]``: the total of the values ``[num_nodes]`` that each sample reached."""
+    sample = materialize(jnp.where(found.node < len(values), found.sample, samples))
+    value = materialize(take(values, found.node))
+    # A long float32 sum stalls, but the sum of what is left beside its rough mean does not.
+    count = count_by(sample, samples)
+    mean = reduce_by("add", value, sample, samples) / jnp.maximum(count, 1)
+    return mean * count + reduce_by("add", value - take(mean, sample), sample, samples)
 
 
 def _spare() -> int:

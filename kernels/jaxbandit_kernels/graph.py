@@ -1,47 +1,33 @@
 """The graph as a pytree of padded arrays. Its layout never depends on the probabilities."""
 
 import dataclasses
-from typing import NamedTuple, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
-
-class Tiles(NamedTuple):
-    """The edges of nodes of similar degree, in rectangles of one shape.
-
-    A tile holds up to ``width`` edges for each of ``height`` consecutive rows. Nodes with more
-    edges than that get more tiles, so nothing is padded to the largest degree.
-    """
-
-    first_row: Array  # [tiles]
-    neighbor_row: Array  # [tiles, height, width]
-    edge: Array  # [tiles, height, width], padded with num_edges
+# A CPU's sweeps take a node's edges in groups of so many.
+GROUP_EDGES = 4
 
 
-class Adjacency(NamedTuple):
-    """Every node's edges in one direction: as lists, and as tiles for a CPU's sweeps.
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Adjacency:
+    """Every node's edges in one direction, as lists.
 
-    Node v's list takes the positions from ``start[v]`` up to ``start[v + 1]``.
+    Node v's list takes the positions from ``start[v]`` up to ``start[v + 1]``. For a CPU's sweeps
+    the lists are also cut into groups, row by row. At least the last group is padding.
     """
 
     start: Array  # [num_nodes + 1]
     neighbor: Array  # [num_edges + 1], padded with num_nodes
     edge: Array  # [num_edges + 1], padded with num_edges
-    row: Array  # [num_nodes]: the node's rank by falling degree, which is its row in the tiles
-    tiles: tuple[Tiles, ...]
-
-    @property
-    def num_slots(self) -> int:
-        """Edges and padding in all tiles: the work of one sweep."""
-        return sum(band.edge.size for band in self.tiles)
-
-    @property
-    def degree_bound(self) -> int:
-        """No list is longer: the first row's edges all lie in the first band."""
-        return sum(len(band.edge) * band.edge.shape[2] for band in self.tiles[:1])
+    row: Array  # [num_nodes]: the node's rank by falling degree
+    group_owner: Array  # [groups], padded with num_nodes
+    group_start: Array  # [groups]: the group's first position
+    degree_bound: int = dataclasses.field(metadata={"static": True})  # no list is longer
 
 
 @jax.tree_util.register_dataclass
@@ -51,6 +37,10 @@ class GraphArrays:
 
     The order of ``source`` and ``target`` is the one public edge order: probabilities,
     gradients and live edges all follow it.
+
+    ``num_nodes`` and ``num_edges`` are shapes. In a graph from `stack_graphs` they include padding:
+    the nodes from ``node_count`` on, and the edges from ``edge_count`` on, which have the
+    probability 0 and ``num_nodes`` at both ends.
     """
 
     source: Array  # [num_edges]
@@ -58,6 +48,8 @@ class GraphArrays:
     probability: Array  # [num_edges]
     outgoing: Adjacency
     incoming: Adjacency
+    node_count: Array
+    edge_count: Array
 
     @property
     def num_nodes(self) -> int:
@@ -69,9 +61,19 @@ class GraphArrays:
         return self.source.shape[-1]
 
     @property
+    def is_node(self) -> Array:
+        """``[num_nodes]``: false for padding."""
+        return _below(self.node_count, self.num_nodes)
+
+    @property
+    def is_edge(self) -> Array:
+        """``[num_edges]``: false for padding."""
+        return _below(self.edge_count, self.num_edges)
+
+    @property
     def arrays(self) -> "GraphArrays":
         """The arrays alone. Graphs whose arrays agree in shape share compiled code."""
-        return GraphArrays(self.source, self.target, self.probability, self.outgoing, self.incoming)
+        return GraphArrays(*(getattr(self, own.name) for own in dataclasses.fields(GraphArrays)))
 
     def with_probabilities(self, probability: ArrayLike) -> Self:
         """The same graph with one new probability, or one for each edge.
@@ -79,12 +81,19 @@ class GraphArrays:
         It works inside ``jit`` and ``vmap``, and rebuilds nothing.
         """
         probability = jnp.asarray(probability, jnp.float32)
-        if probability.shape not in ((), (self.num_edges,)):
+        if probability.shape not in ((), self.source.shape):
             raise ValueError(
                 f"expected one probability or {self.num_edges}, one for each directed edge, "
                 f"but got shape {probability.shape}"
             )
-        return dataclasses.replace(self, probability=jnp.broadcast_to(probability, self.num_edges))
+        return dataclasses.replace(self, probability=jnp.where(self.is_edge, probability, 0))
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.num_nodes:,} nodes, {self.num_edges:,} edges)"
+        sizes = f"{self.num_nodes:,} nodes, {self.num_edges:,} edges"
+        if self.source.ndim > 1:
+            sizes = f"{len(self.source):,} graphs, padded to {sizes}"
+        return f"{type(self).__name__}({sizes})"
+
+
+def _below(count: Array, length: int) -> Array:
+    return lax.broadcasted_iota(jnp.int32, (*count.shape, length), count.ndim) < count[..., None]

@@ -60,7 +60,7 @@ def ic_gradient(
         seeded = kernel.seeded(forward, chances, batch)
         closed = forward.close(live, seeded)
         active = take(closed, forward.row)
-        inactive = ~active & kernel.lanes_in_use(batch)[None]
+        inactive = ~active & kernel.lanes_in_use(first, batch.stop)[None]
 
         root = root_bits(graph.num_nodes, roots.draw(stream, numbers)) & inactive
         reverse_live = backward.draw(stream, words, stratified=True)
@@ -79,7 +79,7 @@ def ic_gradient(
 
         # Only what was in use can be missed, so what was in use more often is tried more often.
         appeal = jnp.where(removable, count_where(active), 0).astype(jnp.float32)
-        removal = _Removal(graph, forward, live, seeded, closed, forward.by_row(values))
+        removal = _Removal(graph, forward, stream, words, seeded, closed, forward.by_row(values))
         losses = lax.cond(
             appeal.max() > 0,
             lambda: removal.losses(stream.child(-5), numbers, appeal) / jnp.maximum(present, 0.5),
@@ -97,7 +97,8 @@ class _Removal(NamedTuple):
 
     graph: GraphArrays
     sweep: Sweep
-    live: tuple[Array, ...]
+    stream: Stream
+    words: Array
     seeded: Array
     closed: Array
     values: Array  # by row
@@ -107,8 +108,8 @@ class _Removal(NamedTuple):
         num_edges = self.graph.num_edges
         removed = Roots.of(len(appeal), appeal).draw(stream, numbers)
         gone = root_bits(len(appeal), removed)
-        bands = zip(self.live, self.sweep.by_slot(gone[:num_edges]), strict=True)
-        live = tuple(bits & ~dead for bits, dead in bands)
+        live = self.sweep.bits(self.stream, self.words, stratified=True)
+        live &= ~self.sweep.by_slot(gone[:num_edges])
         without = self.sweep.close(live, self.seeded & ~self.sweep.by_row(gone[num_edges:]))
         loss = lane_totals(self.closed & ~without, self.values)
         return reduce_by("add", loss * blocked_sum(appeal) / appeal[removed], removed, len(appeal))

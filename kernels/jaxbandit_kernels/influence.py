@@ -18,7 +18,7 @@ from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.ic_gradient import Gradient, ic_gradient
 from jaxbandit_kernels.lt_gradient import lt_gradient
 from jaxbandit_kernels.models import Model, is_valid
-from jaxbandit_kernels.seeds import are_valid, as_chances, as_seeds
+from jaxbandit_kernels.seeds import are_valid, as_chances, as_seeds, without_padding
 from jaxbandit_kernels.tallies import (
     MIN_STRATIFIED_SAMPLES,
     Batch,
@@ -84,9 +84,9 @@ def spread(
         values = jnp.asarray(values, jnp.float32)
         if values.shape != (graph.num_nodes,):
             raise ValueError(f"expected {graph.num_nodes} values, not shape {values.shape}")
-    estimate = _differentiable(
-        model, samples, kernel, key, graph.arrays, jnp.atleast_2d(seeds), values
-    )
+        values = jnp.where(graph.is_node, values, 0)
+    seed_sets = without_padding(jnp.atleast_2d(seeds), graph)
+    estimate = _differentiable(model, samples, kernel, key, graph.arrays, seed_sets, values)
     if seeds.ndim == 2:
         return estimate
     return Spread(estimate.mean[0], estimate.stderr[0], estimate.activation[0], estimate.overflowed)
@@ -191,7 +191,7 @@ def _gradients(
     values: Array | None,
 ) -> Gradient:
     stream = Stream.of(key, 1)
-    worth = jnp.ones(graph.num_nodes, jnp.float32) if values is None else values
+    worth = jnp.float32(graph.is_node) if values is None else values
 
     def gradient(seeds: Array) -> Gradient:
         chances = as_chances(seeds, graph.num_nodes)
@@ -203,4 +203,5 @@ def _gradients(
         limited = few_at_a_time(of_ic, runs_at_once(graph, kernel) // 3)
         return limited(stream, graph, chances, worth)
 
-    return lax.map(gradient, seed_sets)
+    edges, seeds = lax.map(gradient, seed_sets)
+    return Gradient(jnp.where(graph.is_edge[None], edges, 0), seeds)

@@ -53,6 +53,22 @@ def bounded_loop(
     return lax.fori_loop(0, most, lambda _, state: when(goes_on(state), step, state), state)
 
 
+def over_blocks(
+    step: Callable[[Array, State], State], state: State, count: Array, length: int, most: int
+) -> State:
+    """``step(first, state)`` for blocks of this length, until ``count <= most`` entries are done.
+
+    The work follows the traced count, so padding beyond it takes no time.
+    """
+    if most <= length:
+        return step(jnp.int32(0), state)
+
+    def trip(carry: tuple[Array, State]) -> tuple[Array, State]:
+        return carry[0] + length, step(*carry)
+
+    return lax.while_loop(lambda carry: carry[0] < count, trip, (jnp.int32(0), state))[1]
+
+
 def short_scan(step: Callable[[Any, Any], Any], state: Any, inputs: Any) -> Any:
     """A ``scan`` of cheap steps."""
     length = len(jax.tree.leaves(inputs)[0])

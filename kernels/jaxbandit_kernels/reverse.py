@@ -17,21 +17,18 @@ from jaxbandit_kernels.batching import few_at_a_time
 from jaxbandit_kernels.bitparallel import Sweep
 from jaxbandit_kernels.coverage import ListedSets, PackedSets
 from jaxbandit_kernels.forms import by_platform
-from jaxbandit_kernels.frontier import Visits
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.models import Model, is_valid, to_units
 from jaxbandit_kernels.samplers import to_index
-from jaxbandit_kernels.segments import count_by
 from jaxbandit_kernels.tallies import (
     CPU_WORDS,
     BitParallel,
-    Frontier,
     Kernel,
     default_kernel,
     runs_at_once,
 )
-from jaxbandit_kernels.walks import Walk, reverse_walk
+from jaxbandit_kernels.walks import reverse_walk
 
 
 class Roots(NamedTuple):
@@ -41,7 +38,7 @@ class Roots(NamedTuple):
     running_total: Array | None  # [num_nodes], in integers
 
     @classmethod
-    def of(cls, num_nodes: int, values: Array | None) -> "Roots":
+    def of(cls, num_nodes: ArrayLike, values: Array | None) -> "Roots":
         if values is None:
             return cls(jnp.int32(num_nodes), None)
         # Halved, so that the total of the rounded shares stays below 2^31.
@@ -107,38 +104,11 @@ def root_bits(num_rows: int, rows: Array) -> Array:
 
 
 def packed_batch(
-    stream: Stream, sweep: Sweep, roots: Roots, first: Array, stop: Array, kernel: BitParallel
+    stream: Stream, sweep: Sweep, roots: Array, first: Array, kernel: BitParallel
 ) -> Array:
-    """The sets from number ``first``, as bits ``[num_nodes, words]``; empty from ``stop`` on."""
+    """The sets of these padded roots, numbered from ``first``, as bits ``[num_nodes, words]``."""
     live = sweep.draw(stream, kernel.word_numbers(first), stratified=kernel.stratified)
-    rows = sweep.rows_of(_roots_until(stream, roots, first, stop, kernel.samples))
-    return take(sweep.close(live, root_bits(sweep.num_rows, rows)), sweep.row)
-
-
-def listed_batch(
-    stream: Stream, walk: Walk, roots: Roots, first: Array, stop: Array, kernel: Frontier
-) -> Visits:
-    """Like `packed_batch`, as pairs of sample and node."""
-    starts = _roots_until(stream, roots, first, stop, kernel.samples)[:, None]
-    return kernel.search_from(stream, first, starts, walk)
-
-
-def packed_hits(bits: Array, seeds: Array) -> Array:
-    """For each seed, the sets of a `packed_batch` that it meets and no earlier seed does."""
-    met = lax.associative_scan(jnp.bitwise_or, take(bits, seeds))
-    return jnp.diff(lax.population_count(met).sum(axis=1, dtype=jnp.int32), prepend=0)
-
-
-def listed_hits(found: Visits, place: Array, samples: int, k: int) -> Array:
-    """Like `packed_hits`. ``place`` is a seed's place, and ``k`` for other nodes and padding."""
-    own = take(place, found.node)
-    sample = jnp.where(own < k, found.sample, samples)
-    return count_by(jnp.full(samples, k, jnp.int32).at[sample].min(own, mode="drop"), k)
-
-
-def _roots_until(stream: Stream, roots: Roots, first: Array, stop: Array, count: int) -> Array:
-    samples = first + jnp.arange(count, dtype=jnp.int32)
-    return jnp.where(samples < stop, roots.draw(stream, samples), roots.num_nodes)
+    return take(sweep.close(live, root_bits(sweep.num_rows, sweep.rows_of(roots))), sweep.row)
 
 
 @functools.partial(jax.jit, static_argnums=(3, 4, 5))
@@ -161,17 +131,25 @@ def _reverse_sets(
 def _by_kernel(
     samples: int, model: Model, kernel: Kernel, key: Array, graph: GraphArrays, values: Array | None
 ) -> ReverseSets:
-    stream, roots, stop = Stream.of(key), Roots.of(graph.num_nodes, values), jnp.int32(samples)
+    values = None if values is None else jnp.where(graph.is_node, values, 0)
+    stream, roots = Stream.of(key), Roots.of(graph.node_count, values)
+
+    def roots_from(first: Array) -> Array:
+        numbers = first + jnp.arange(kernel.samples, dtype=jnp.int32)
+        return jnp.where(numbers < samples, roots.draw(stream, numbers), graph.num_nodes)
+
     firsts = jnp.arange(0, samples, kernel.samples, dtype=jnp.int32)
     valid = is_valid(graph, model)
     if values is not None:
         valid &= (values >= 0).all() & (values > 0).any()
     if isinstance(kernel, BitParallel):
         sweep = Sweep.backward(graph, model)
-        bits = lax.map(lambda at: packed_batch(stream, sweep, roots, at, stop, kernel), firsts)
+        bits = lax.map(lambda at: packed_batch(stream, sweep, roots_from(at), at, kernel), firsts)
         return ReverseSets(joined(bits, samples), valid)
     walk = reverse_walk(graph, model)
-    found = lax.map(lambda at: listed_batch(stream, walk, roots, at, stop, kernel), firsts)
+    found = lax.map(
+        lambda at: kernel.search_rows(stream, at, roots_from(at)[:, None], walk), firsts
+    )
     sample = (found.sample + firsts[:, None]).ravel()
     sets = ListedSets.from_pairs(found.node.ravel(), sample, graph.num_nodes, samples)
     return ReverseSets(sets, valid & ~found.overflowed.any())

@@ -45,7 +45,7 @@ def seeding_sets(
     def batch(first: Array) -> Array:
         words = kernel.word_numbers(first)
         point = turn + spacing * (first + jnp.arange(kernel.samples)).astype(jnp.uint32)
-        roots = to_index(point, jnp.zeros_like(point), graph.num_nodes)
+        roots = to_index(point, jnp.zeros_like(point), graph.node_count)
         state = root_bits(sweep.num_rows, sweep.rows_of(roots))
         live = sweep.draw(stream, words, stratified=True)
         if rivals is None:

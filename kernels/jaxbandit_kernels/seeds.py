@@ -4,6 +4,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxbandit_kernels.graph import GraphArrays
+
 
 def as_seeds(seeds: ArrayLike, num_nodes: int) -> Array:
     """Each set of seeds as int32 indices padded with ``num_nodes``, or float32 chances."""
@@ -21,6 +23,13 @@ def as_seeds(seeds: ArrayLike, num_nodes: int) -> Array:
         every_node = lax.broadcasted_iota(jnp.int32, seeds.shape, seeds.ndim - 1)
         return jnp.where(seeds, every_node, num_nodes)
     return seeds.astype(jnp.float32)
+
+
+def without_padding(seeds: Array, graph: GraphArrays) -> Array:
+    """Seeds from `as_seeds`, of which none is a node that pads a stacked graph."""
+    if jnp.issubdtype(seeds.dtype, jnp.floating):
+        return jnp.where(jnp.broadcast_to(graph.is_node, seeds.shape), seeds, 0)
+    return jnp.where(seeds < graph.node_count, seeds, jnp.maximum(seeds, graph.num_nodes))
 
 
 def as_chances(seeds: Array, num_nodes: int) -> Array:

@@ -15,27 +15,30 @@ from jaxbandit_kernels.arrays import (
     WORD_BITS,
     blocked_sum,
     in_blocks,
+    materialize,
     pack_bits,
     take,
     unpack_bits,
 )
 from jaxbandit_kernels.bitparallel import Sweep
-from jaxbandit_kernels.coins import live_words
+from jaxbandit_kernels.coins import Coins
 from jaxbandit_kernels.forms import gpu_form
-from jaxbandit_kernels.frontier import Visits, search
-from jaxbandit_kernels.graph import Adjacency, GraphArrays
+from jaxbandit_kernels.frontier import Origins, Seeds, Visits, search, sums_by_sample
+from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.models import Intervals, Model, to_units
-from jaxbandit_kernels.segments import count_by, reduce_by
+from jaxbandit_kernels.pushes import Live
+from jaxbandit_kernels.segments import count_by
 from jaxbandit_kernels.walks import Walk, forward_walk
 
 # With fewer than 64 words, a standard error taken across words is itself too noisy.
 MIN_STRATIFIED_SAMPLES = 64 * WORD_BITS
 # They fill a CPU's vector.
 CPU_WORDS = 8
+# A CPU's batch. Independent coins are stored, and must stay in the cache.
+STRATIFIED_WORDS, INDEPENDENT_WORDS = 32, 16
 # What a batch may take on a GPU inside a caller's program, where its memory is unknown: 2 GiB.
 _KERNEL_WORDS = 2**29
-_VISITS_PER_SUM = 1024
 
 
 class Batch(NamedTuple):
@@ -81,10 +84,7 @@ class BitParallel:
         values = None if batch.values is None else sweep.by_row(batch.values)
 
         def tally_one(seeds: Array) -> tuple[Array, Array]:
-            state = sweep.close(live, self.seeded(sweep, seeds, batch))
-            visits = lax.population_count(state).sum(axis=1, dtype=jnp.int32)
-            totals = word_totals(state, values) if self.stratified else lane_totals(state, values)
-            return totals, take(visits, sweep.row)
+            return self.follow(sweep, live, self.seeded(sweep, seeds, batch), values)
 
         # On a GPU, seed sets go side by side as far as their states fit.
         fitting = _KERNEL_WORDS // (4 * sweep.num_rows * self.words) if gpu_form() else 1
@@ -94,23 +94,32 @@ class BitParallel:
         )
         return Tally(totals, visits, overflowed=jnp.array(False))
 
+    def follow(
+        self, sweep: Sweep, live: Live, seeded: Array, values: Array | None
+    ) -> tuple[Array, Array]:
+        """One seed set's ``totals`` and ``visits``. The values are by row."""
+        state = sweep.close(live, seeded)
+        visits = lax.population_count(state).sum(axis=1, dtype=jnp.int32)
+        totals = word_totals(state, values) if self.stratified else lane_totals(state, values)
+        return totals, take(visits, sweep.row)
+
     def word_numbers(self, first: Array) -> Array:
         return first // WORD_BITS + jnp.arange(self.words, dtype=jnp.int32)
 
-    def lanes_in_use(self, batch: Batch) -> Array:
+    def lanes_in_use(self, first: Array, stop: Array) -> Array:
         """A word for each word of the batch, with a bit for each sample that is wanted."""
-        wanted = batch.first + jnp.arange(self.samples, dtype=jnp.int32) < batch.stop
+        wanted = first + jnp.arange(self.samples, dtype=jnp.int32) < stop
         return pack_bits(wanted.reshape(self.words, WORD_BITS))
 
     def seeded(self, sweep: Sweep, seeds: Array, batch: Batch) -> Array:
         """The state in which only the seeds are reached."""
-        lanes = self.lanes_in_use(batch)[None]
+        lanes = self.lanes_in_use(batch.first, batch.stop)[None]
         if not jnp.issubdtype(seeds.dtype, jnp.floating):
             empty = jnp.zeros((sweep.num_rows, self.words), jnp.uint32)
             return empty.at[sweep.rows_of(seeds)].set(lanes, mode="drop")
         chances = Intervals(jnp.arange(len(seeds), dtype=jnp.int32), None, to_units(seeds))
-        stream, words = batch.stream.child(-1), self.word_numbers(batch.first)
-        return sweep.by_row(live_words(stream, words, chances, stratified=self.stratified) & lanes)
+        words = batch.stream.child(-1).child(self.word_numbers(batch.first))
+        return sweep.by_row(Coins.of(chances).toss(words, stratified=self.stratified) & lanes)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -137,7 +146,7 @@ class Frontier:
         def tally_one(seeds: Array) -> tuple[Array, Array, Array]:
             found = self.search(walk, seeds, batch)
             visits = count_by(found.node, walk.num_nodes)
-            return self._totals(found, walk.num_nodes, batch.values), visits, found.overflowed
+            return self.totals(found, walk.num_nodes, batch.values), visits, found.overflowed
 
         totals, visits, overflowed = lax.map(tally_one, batch.seed_sets)
         return Tally(totals, visits, overflowed.any())
@@ -147,22 +156,22 @@ class Frontier:
             raise ValueError("chances of being a seed need the bit-parallel kernel")
         wanted = batch.first + jnp.arange(self.samples, dtype=jnp.int32) < batch.stop
         starts = jnp.where(wanted[:, None], seeds[None], walk.num_nodes)
-        return self.search_from(batch.stream, batch.first, starts, walk)
+        return self.search_rows(batch.stream, batch.first, starts, walk)
 
-    def search_from(self, stream: Stream, first: Array, starts: Array, walk: Walk) -> Visits:
+    def search_rows(self, stream: Stream, first: Array, starts: Array, walk: Walk) -> Visits:
+        """From the padded nodes ``starts[i]``, in the sample numbered ``first + i``."""
+        sample = lax.broadcasted_iota(jnp.int32, starts.shape, 0)
+        seeds = Seeds(sample.ravel(), starts.ravel(), jnp.int32(starts.size))
+        return self.search_from(stream.child(first + sample[:, 0]), seeds, walk)
+
+    def search_from(self, streams: Stream, starts: Seeds | Origins, walk: Walk) -> Visits:
         sizes = {"capacity": self.capacity, "block": self.block}
-        return search(stream, first, starts, walk, **sizes, count_hops=isinstance(self, Scout))
+        return search(streams, starts, walk, **sizes, count_hops=isinstance(self, Scout))
 
-    def _totals(self, found: Visits, num_nodes: int, values: Array | None) -> Array:
-        is_visit = found.node < num_nodes
+    def totals(self, found: Visits, num_nodes: int, values: Array | None) -> Array:
         if values is None:
-            return count_by(found.sample, self.samples, where=is_visit)
-        # A float32 total would stall, so each stretch of the queue gets totals of its own.
-        stretch = jnp.arange(len(is_visit), dtype=jnp.int32) // max(_VISITS_PER_SUM, self.samples)
-        count = -(-len(is_visit) // max(_VISITS_PER_SUM, self.samples)) * self.samples
-        group = jnp.where(is_visit, stretch * self.samples + found.sample, count)
-        partial = reduce_by("add", take(values, found.node), group, count)
-        return blocked_sum(partial.reshape(-1, self.samples))
+            return count_by(found.sample, self.samples, where=found.node < num_nodes)
+        return sums_by_sample(found, values, self.samples)
 
 
 class Scout(Frontier):
@@ -173,23 +182,27 @@ Kernel = BitParallel | Frontier
 
 
 def default_kernel(graph: GraphArrays, samples: int, stratified: bool) -> BitParallel:
-    """A vector of words on a CPU. On a GPU, as few equal batches of such vectors as fit."""
+    """As few equal batches of whole vectors as fit a CPU's cache, or a GPU's memory."""
     words = -(-samples // WORD_BITS)
-    if words <= CPU_WORDS or not gpu_form():
-        return BitParallel(min(words, CPU_WORDS), stratified)
+    if words <= CPU_WORDS:
+        return BitParallel(words, stratified)
+    fitting = (STRATIFIED_WORDS if stratified else INDEPENDENT_WORDS) // CPU_WORDS
+    if gpu_form():
+        fitting = max(runs_at_once(graph, BitParallel(CPU_WORDS)), 1)
     vectors = -(-words // CPU_WORDS)
-    batches = -(-vectors // max(runs_at_once(graph, BitParallel(CPU_WORDS)), 1))
+    batches = -(-vectors // fitting)
     return BitParallel(CPU_WORDS * -(-vectors // batches), stratified)
 
 
 def runs_at_once(graph: GraphArrays, kernel: BitParallel) -> int:
-    """How many of the kernel's batches a GPU may hold inside a caller's program."""
-    return _KERNEL_WORDS // (kernel.words * gpu_words_each(graph.incoming))
+    """How many of the kernel's batches go side by side in a caller's ``vmap``. One fills a CPU."""
+    words = kernel.words * gpu_words_each(graph.num_nodes, graph.num_edges)
+    return _KERNEL_WORDS // words if gpu_form() else 1
 
 
-def gpu_words_each(swept: Adjacency) -> int:
+def gpu_words_each(num_nodes: int, num_edges: int) -> int:
     """A GPU's memory, in words, for each word of a batch: by edge, by node and by sample."""
-    return len(swept.edge) * 5 // 4 + 4 * len(swept.row) + 4 * WORD_BITS
+    return num_edges * 5 // 4 + 4 * num_nodes + 4 * WORD_BITS
 
 
 def word_totals(state: Array, values: Array | None) -> Array:
@@ -200,9 +213,22 @@ def word_totals(state: Array, values: Array | None) -> Array:
 
 def lane_totals(state: Array, values: Array | None) -> Array:
     """The value of the reached rows in each sample."""
+    if values is None and not gpu_form():
+        return _lane_counts(state)
     reached = unpack_bits(in_blocks(state))
     worth = jnp.int32(1) if values is None else in_blocks(values)[:, :, None, None]
-    return blocked_sum(jnp.where(reached, worth, 0).sum(axis=1, dtype=worth.dtype)).ravel()
+    by_block = materialize(jnp.where(reached, worth, 0).sum(axis=1, dtype=worth.dtype))
+    return blocked_sum(by_block).ravel()
+
+
+def _lane_counts(state: Array) -> Array:
+    """A word holds a counter for every eighth lane, so that one addition serves four samples."""
+    shift = lax.broadcasted_iota(jnp.uint32, (1, 1, 8, 1), 2)
+    counters = (in_blocks(state, 15)[:, :, None] >> shift) & 0x01010101
+    counters = materialize(counters.sum(axis=1, dtype=jnp.uint32))
+    counters = materialize(in_blocks(counters).sum(axis=1, dtype=jnp.uint32))  # at most 240 each
+    counts = (counters[:, None] >> lax.broadcasted_iota(jnp.uint32, (1, 4, 1, 1), 1) * 8) & 0xFF
+    return blocked_sum(counts).reshape(WORD_BITS, -1).T.ravel().astype(jnp.int32)
 
 
 def mean_and_stderr(

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbandit_kernels.arrays import materialize, pad_rows, read_block, take
+from jaxbandit_kernels.arrays import columns, materialize, pad_rows, read_block, take
 from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.graph import Adjacency, GraphArrays
 from jaxbandit_kernels.hashing import Stream, to_unit_interval
@@ -23,7 +23,7 @@ from jaxbandit_kernels.models import (
     stacked_in_weights,
 )
 from jaxbandit_kernels.relays import RelayedLists
-from jaxbandit_kernels.samplers import hazard
+from jaxbandit_kernels.samplers import hazard, to_index
 from jaxbandit_kernels.segments import reduce_by
 
 # The bits of a word that a cursor may use for its note.
@@ -48,14 +48,24 @@ class Walk(Protocol):
     @property
     def num_nodes(self) -> int: ...
 
-    def enter(self, streams: Stream, node: Array) -> Cursor:
-        """Where to look first in the node's list."""
+    def enter(self, streams: Stream, node: Array, surely: Array | None = None) -> Cursor:
+        """Where to look first in the node's list. Only a `ReverseWalk` takes ``surely``."""
 
     def follow(self, streams: Stream, position: Array, note: Array) -> tuple[Array, Cursor]:
         """The neighbour over a live edge here, or else ``num_nodes``; and where to look next.
 
         A neighbour above ``num_nodes`` is a relay, which is entered like a node.
         """
+
+
+class ReverseWalk(Walk, Protocol):
+    """If it is asked to enter ``surely``, it draws the cursor given that it exists."""
+
+    def leaving(self) -> Array:
+        """``[num_nodes]``: the chance that the cursor exists. Without one no edge is live."""
+
+    def stopped_at(self, nodes: Array) -> "ReverseWalk":
+        """The same walk, without the lists of the nodes in this mask."""
 
 
 def forward_walk(graph: GraphArrays, model: Model) -> Walk:
@@ -68,13 +78,14 @@ def forward_walk(graph: GraphArrays, model: Model) -> Walk:
     return IntervalScan.over(graph, owner)
 
 
-def reverse_walk(graph: GraphArrays, model: Model) -> Walk:
+def reverse_walk(graph: GraphArrays, model: Model) -> ReverseWalk:
     """The walk over live in-edges."""
     check_model(model)
     incoming = graph.incoming
     if model == "ic":
         return GeometricSkips.over(incoming, _owners(incoming, graph.target), graph.probability)
-    return OneParent(incoming.start, incoming.neighbor, stacked_in_weights(graph)[1])
+    end = jnp.append(incoming.start[1:], incoming.start[-1])
+    return OneParent(incoming.start, end, incoming.neighbor, stacked_in_weights(graph)[1])
 
 
 class GeometricSkips(NamedTuple):
@@ -111,21 +122,34 @@ class GeometricSkips(NamedTuple):
     def num_nodes(self) -> int:
         return len(self.real_nodes)
 
-    def enter(self, streams: Stream, node: Array) -> Cursor:
-        start, end, bound = _columns(self.nodes, node)
-        return self._skip(streams, start, end, bound, counter=3 * node + 1)
+    def enter(self, streams: Stream, node: Array, surely: Array | None = None) -> Cursor:
+        start, end, bound = columns(self.nodes, node)
+        drawn = to_unit_interval(streams.bits(3 * start + 1))
+        if surely is not None:
+            drawn = materialize(drawn * jnp.where(surely, _landing_chance(end - start, bound), 1))
+        return self._skip(drawn, start, end, bound)
+
+    def leaving(self) -> Array:
+        start, end, bound = self.nodes[: self.num_nodes].T
+        return _landing_chance(end - start, bound)
+
+    def stopped_at(self, nodes: Array) -> "GeometricSkips":
+        is_end = pad_rows(nodes, len(self.nodes))[:, None] & (jnp.arange(3) == 1)[None]
+        return self._replace(nodes=jnp.where(is_end, self.nodes[:, :1], self.nodes))
 
     def follow(self, streams: Stream, position: Array, note: Array) -> tuple[Array, Cursor]:
-        neighbor, probability, end, bound = _columns(self.edges, position)
+        neighbor, probability, end, bound = columns(self.edges, position)
         live = to_unit_interval(streams.bits(3 * position)) * _as_float(note) < _as_float(
             probability
         )
-        cursor = self._skip(streams, position + 1, end, bound, counter=3 * position + 2)
+        cursor = self._skip(
+            to_unit_interval(streams.bits(3 * position + 2)), position + 1, end, bound
+        )
         return jnp.where(live, neighbor, self.num_nodes), cursor
 
     @staticmethod
-    def _skip(streams: Stream, start: Array, end: Array, bound: Array, counter: Array) -> Cursor:
-        skip = hazard(to_unit_interval(streams.bits(counter))) / hazard(_as_float(bound))
+    def _skip(drawn: Array, start: Array, end: Array, bound: Array) -> Cursor:
+        skip = hazard(drawn) / hazard(_as_float(bound))
         landing = materialize(start + jnp.minimum(skip, 2.0**30).astype(jnp.int32))
         return Cursor(landing, bound, landing < end)
 
@@ -153,7 +177,7 @@ class IntervalScan(NamedTuple):
     def num_nodes(self) -> int:
         return len(self.real_nodes)
 
-    def enter(self, streams: Stream, node: Array) -> Cursor:
+    def enter(self, streams: Stream, node: Array, surely: Array | None = None) -> Cursor:
         start, end = materialize((take(self.lists.start, node), take(self.lists.end, node)))
         return Cursor(start, jnp.zeros_like(start), start < end)
 
@@ -175,6 +199,7 @@ class OneParent(NamedTuple):
     """LT backwards: bisect a node's in-weights for the one interval that holds its draw."""
 
     start: Array  # [num_nodes + 1]
+    end: Array
     neighbor: Array  # by position
     high: Array  # by position: where the edge's interval ends
 
@@ -182,9 +207,20 @@ class OneParent(NamedTuple):
     def num_nodes(self) -> int:
         return len(self.start) - 1
 
-    def enter(self, streams: Stream, node: Array) -> Cursor:
-        start, end = materialize((take(self.start, node), take(self.start, node + 1)))
-        drawn = materialize(streams.bits(node) >> 1)
+    def leaving(self) -> Array:
+        return self._weights(self.start[:-1], self.end[:-1]).astype(jnp.float32) * 2.0**-31
+
+    def stopped_at(self, nodes: Array) -> "OneParent":
+        return self._replace(end=jnp.where(pad_rows(nodes, len(self.end)), self.start, self.end))
+
+    def enter(self, streams: Stream, node: Array, surely: Array | None = None) -> Cursor:
+        start, end = materialize((take(self.start, node), take(self.end, node)))
+        bits = streams.bits(node)
+        drawn = bits >> 1
+        if surely is not None:
+            within = to_index(bits, jnp.zeros_like(bits), materialize(self._weights(start, end)))
+            drawn = jnp.where(surely, within.astype(jnp.uint32), drawn)
+        drawn = materialize(drawn)
 
         def halve(_: Array, span: tuple[Array, Array]) -> tuple[Array, Array]:
             low, high = span
@@ -202,6 +238,13 @@ class OneParent(NamedTuple):
 
     def follow(self, streams: Stream, position: Array, note: Array) -> tuple[Array, Cursor]:
         return take(self.neighbor, position), Cursor(position, note, position < 0)
+
+    def _weights(self, start: Array, end: Array) -> Array:
+        return jnp.where(start < end, jnp.minimum(take(self.high, end - 1), CERTAIN), 0)
+
+
+def _landing_chance(length: Array, bound: Array) -> Array:
+    return jnp.where(length > 0, -jnp.expm1(-length * hazard(_as_float(bound))), 0)
 
 
 def _owners(adjacency: Adjacency, owner_of_edge: Array) -> Array:
@@ -224,10 +267,6 @@ def _bound_on_rest(probability: Array, owner: Array, num_lists: int) -> Array:
 
 def _no_columns(adjacency: Adjacency) -> Array:
     return jnp.zeros((len(adjacency.row), 0), jnp.int32)
-
-
-def _columns(table: Array, index: Array) -> tuple[Array, ...]:
-    return materialize(tuple(materialize(take(table, index)).T))
 
 
 def _as_bits(value: Array) -> Array:

@@ -1,0 +1,126 @@
+"""The spread of chosen seeds, from samples that had no part in the choice."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from jax import Array
+from numpy.typing import NDArray
+
+from jaxbandit.graphs.padding import SMALL, lengthened, size_class
+from jaxbandit.influence.cascades import CascadeSampler, Question
+from jaxbandit.influence.reverse_sets import SCORING, SHARING, ReverseSampler, by_set
+from jaxbandit_kernels.arrays import WORD_BITS
+from jaxbandit_kernels.frontier import Visits
+
+# The relative standard error to reach; or, if that is larger, the error of so many bytes of plain
+# reverse sets, which keeps the time in bounds where the spread is a tiny share of the graph.
+_ERROR, _PLAIN_BYTES = 0.001, 2**27
+# The error is itself an estimate, so the aim is a little lower.
+_MARGIN = 0.93
+_LEAST_CASCADES = 10_240
+_FIRST_BYTES, _SHARING_BYTES = 2**23, 2**23
+
+
+class Hits(NamedTuple):
+    """For each seed, how many of ``size`` sets it meets and no earlier seed does."""
+
+    counts: NDArray[np.int64]
+    size: int
+
+
+def score(
+    sampler: ReverseSampler, seeds: NDArray[np.int32], hits: Hits | None, has_values: bool
+) -> pd.DataFrame:
+    """Each seed's gain, and the spread of each prefix with its standard error.
+
+    The whole spread gets the precise estimate. The ``hits`` only share it out among the seeds.
+    """
+    # Cascades seldom meet a rare node of a large value, which reverse sets start from.
+    is_small = SMALL.holds(sampler.graph) and not has_values
+    estimate = _by_cascades if is_small or not sampler.is_listed else _by_reverse_sets
+    spread, stderr = estimate(sampler, seeds)
+    if hits is None:
+        size = sampler.sets_within(_SHARING_BYTES)
+        hits = Hits(sampler.first_hits(SHARING, size, seeds), size)
+    met = np.cumsum(hits.counts)
+    reached = met + np.cumsum(sampler.own[seeds]) * (hits.size / sampler.mass)
+    if not reached[-1]:  # no set tells the seeds apart
+        met = reached = np.arange(1.0, len(seeds) + 1)
+    share = reached / reached[-1]
+    variance = ((1 - share) ** 2 * met + share**2 * (met[-1] - met)) / reached[-1] ** 2
+    return pd.DataFrame(
+        {
+            "gain": spread * np.diff(share, prepend=0),
+            "spread": spread * share,
+            "stderr": np.sqrt((stderr * share) ** 2 + spread**2 * variance),
+        }
+    )
+
+
+def _by_cascades(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple[float, float]:
+    values = None if (sampler.values == 1).all() else sampler.values
+    question, most = Question(sampler.model, [seeds], values), _plain_sets(sampler)
+    wanted = min(_LEAST_CASCADES, most)
+    cascades = CascadeSampler.start(sampler.crew, sampler.key, sampler.graph, question, wanted)
+    while wanted > cascades.drawn:
+        cascades.draw_until(WORD_BITS * math.ceil(max(wanted / WORD_BITS, 2)))
+        (spread,), (stderr,) = cascades.means_and_errors(cascades.totals)
+        wanted = _samples_needed(sampler, spread, stderr, cascades.drawn)
+    return spread, stderr
+
+
+def _by_reverse_sets(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple[float, float]:
+    """Sets stop at the seeds, and count for the chance that a seed's edge enters them.
+
+    That leaves the last hop, which has most of the variance, to a formula. Under IC the hazards of
+    those edges add up, and under LT their weights. Two sets in each stratum give the error.
+    """
+    graph, is_ic = sampler.graph, sampler.model == "ic"
+    start, edge = np.asarray(graph.outgoing.start), np.asarray(graph.outgoing.edge)
+    edge = np.concatenate([edge[start[seed] : start[seed + 1]] for seed in seeds])
+    weight = np.asarray(graph.probability)[edge].astype(float)
+    weight = -np.log1p(-np.minimum(weight, 1 - 2.0**-53)) if is_ic else weight
+    entering = np.bincount(np.asarray(graph.target)[edge], weight, graph.num_nodes).astype(float)
+    entering[seeds] = 0
+
+    def chance(total: NDArray) -> NDArray:
+        return -np.expm1(-total) if is_ic else total
+
+    stopped = sampler.stopped_at(seeds)
+    sure = sampler.values[seeds].sum() + stopped.own @ chance(entering)
+    entering = lengthened(entering.astype(np.float32), size_class(graph).nodes + 1)
+
+    def digest(own: Array, found: Visits, roots: NDArray, _: range) -> Sequence[NDArray]:
+        return [chance(by_set("add", found, own, len(roots)) + entering.take(roots))]
+
+    # Strata gain most once each node has a few, and every further round is stratified by itself.
+    wanted = min(
+        max(4 * len(stopped.roots.node), 2**16), max(sampler.sets_within(_FIRST_BYTES), 512)
+    )
+    drawn, total, squares, spread, stderr = 0, 0.0, 0.0, sure, 0.0
+    while wanted > drawn and stopped.roots.total:
+        sets = range(drawn, 2 * math.ceil(wanted / 2))
+        batches = stopped.searched(digest, entering[:-1], SCORING, sets, each=2)
+        found = np.concatenate([own for (own,) in batches]).astype(float)
+        # A stratum that holds two kinds of root may show only one, so it gets a square unseen.
+        squares += ((found[::2] - found[1::2]) ** 2).sum() + np.ptp(found) ** 2
+        drawn, total = sets.stop, total + found.sum()
+        spread, stderr = sure + stopped.mass * total / drawn, stopped.mass * squares**0.5 / drawn
+        wanted = _samples_needed(sampler, spread, stderr, drawn)
+    return spread, stderr
+
+
+def _plain_sets(sampler: ReverseSampler) -> int:
+    if not sampler.is_listed:
+        return sampler.sets_within(_PLAIN_BYTES)
+    return int(_PLAIN_BYTES / 4 / (2 + sampler.items * sampler.drawn_share))
+
+
+def _samples_needed(sampler: ReverseSampler, spread: float, stderr: float, drawn: int) -> int:
+    most = max(_plain_sets(sampler), 256)
+    plain = math.sqrt(spread * max(sampler.values.sum() - spread, 0) / most)
+    aim = _MARGIN * max(_ERROR * spread, plain)
+    return drawn if stderr <= aim else int(min(1.05 * drawn * (stderr / aim) ** 2, 2 * most))
