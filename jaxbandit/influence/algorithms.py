@@ -25,8 +25,8 @@ from jaxbandit_kernels.degrees import DegreeDiscount
 
 # A certificate alone leaves seeds 3 to 5% short of the best. With this many covered sets for each
 # seed, they come within about 1%.
-_COVERED_PER_SEED = 1000
-_LEAST_COVERED = 20_000
+_COVERED_PER_SEED = 600
+_LEAST_COVERED = 12_000
 # A pool grows past this only for the certificate.
 _QUALITY_BYTES = 2**28
 # Past this, the pool that checks the seeds may be half of the one that chose them.

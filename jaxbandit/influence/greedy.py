@@ -23,7 +23,7 @@ def greedy(
     price = costs if per_cost and costs is not None else np.broadcast_to(1, len(allowed))
     scores = _Scores(np.where(allowed, objective.gains(state) / price, -np.inf))
     while len(chosen) < k and scores.any_left():
-        if chosen and not (lazy and objective.is_lazy and scores.settle(objective, state, price)):
+        if chosen and not (lazy and scores.settle(objective, state, price)):
             scores.replace(scores.values > -np.inf, objective.gains(state) / price)
         item = scores.leader()
         chosen.append(item)
@@ -70,7 +70,7 @@ class _Scores:
         It gives up when so many are out of date that recomputing all at once is faster.
         """
         leader = self.leader()
-        for _ in range(256 + len(self.values) // 64):
+        for _ in range(objective.patience):
             self.set(leader, objective.gain(state, leader) / price[leader])
             if leader == (leader := self.leader()):
                 return True

@@ -163,7 +163,7 @@ def maximize_influence(  # type: ignore[misc]
     samples = None if samples is None else checked_size(sampler, samples)
     task = Task(sampler, constraint, values is not None, eps, delta, samples)
     choice = ALGORITHMS[algorithm](task)
-    steps = score(sampler, choice.seeds, choice.hits, task.has_values)
+    steps = score(sampler, choice.seeds, choice.hits, values is candidates is costs is None)
     steps.insert(0, "seed", graph.labels[choice.seeds])
     return Maximization(
         seeds=steps["seed"].tolist(),

@@ -16,14 +16,16 @@ from jaxbandit.host.devices import host_jit
 from jaxbandit_kernels.coverage import Objective
 
 _WORDS_PER_STEP = 2**16
+# NumPy takes as long to start on one gain as to pass over so many entries.
+_ENTRIES_PER_CALL = 10_000
 
 
 class HostObjective(Protocol):
     """Like the kernels' `Objective`, with NumPy's gains. ``add`` may change the state in place."""
 
     @property
-    def is_lazy(self) -> bool:
-        """Whether one gain is cheaper than all, and none ever grows."""
+    def patience(self) -> int:
+        """How many single gains take as long as all at once; or 0 if a gain may ever grow."""
 
     def empty(self) -> Any: ...
 
@@ -40,7 +42,10 @@ class Listed:
 
     sets: sparse.csr_array  # ones, in the type of the weights
     weights: NDArray
-    is_lazy: ClassVar[bool] = True
+
+    @property
+    def patience(self) -> int:
+        return _patience(self.sets.nnz, self.sets.shape[0])
 
     def empty(self) -> NDArray:
         return self.weights.copy()
@@ -64,7 +69,10 @@ class Packed:
     """Plain coverage. The state has a bit for each element that is still uncovered."""
 
     bits: NDArray[np.uint32]  # [sets, words]
-    is_lazy: ClassVar[bool] = True
+
+    @property
+    def patience(self) -> int:
+        return _patience(self.bits.size, len(self.bits))
 
     def empty(self) -> NDArray:
         return ~np.zeros_like(self.bits[0])
@@ -86,7 +94,7 @@ class OnDevice:
 
     objective: Objective
     count: int
-    is_lazy: ClassVar[bool] = False
+    patience: ClassVar[int] = 0
 
     def empty(self) -> Any:
         return _empty(self.objective)
@@ -109,8 +117,8 @@ class WithOwnValues:
     own: NDArray[np.float64]
 
     @property
-    def is_lazy(self) -> bool:
-        return self.other.is_lazy
+    def patience(self) -> int:
+        return self.other.patience
 
     def empty(self) -> Any:
         return self.other.empty()
@@ -128,6 +136,10 @@ class WithOwnValues:
 def fixed_scores(scores: NDArray) -> HostObjective:
     nothing = Listed(sparse.csr_array((len(scores), 1)), np.zeros(1))
     return WithOwnValues(nothing, scores.astype(float))
+
+
+def _patience(entries: int, items: int) -> int:
+    return 4 + (entries + 8 * items) // (_ENTRIES_PER_CALL + entries // items)
 
 
 @host_jit()

@@ -163,15 +163,21 @@ def in_few_sizes(count: int, least: int = 2**13) -> int:
     return least if count <= least else in_few_sizes(count, 8 * least)
 
 
-def _sweeps_win_on_cpu(graph: GraphArrays, demand: Demand, work: Work, hops: int) -> bool:
-    nodes, edges, items = graph.num_nodes, graph.num_edges, work.items * demand.searched
+def sweep_items(graph: GraphArrays, reached: float, *, stratified: bool, hops: int = 0) -> float:
+    """What a CPU's sweeps cost for a sample that reaches so many nodes, in the frontier's items."""
+    nodes, edges = graph.num_nodes, graph.num_edges
     # A row is pushed again as long as some sample is late to reach it.
-    pushes = math.log2(1 + 1024 * items / nodes) * _PUSH * (1 if demand.stratified else 1.5)
+    pushes = math.log2(1 + 1024 * reached / nodes) * _PUSH
+    each = pushes if stratified else 1.5 * pushes + _COINS
     checks = max(hops, _USUAL_SWEEPS) * (nodes * _NODE_CHECK + edges * _EDGE_CHECK)
-    sweeps = (edges + nodes) * (pushes + (0 if demand.stratified else _COINS)) + checks
+    return ((edges + nodes) * each + checks) / 1024 / _CPU_ITEM
+
+
+def _sweeps_win_on_cpu(graph: GraphArrays, demand: Demand, work: Work, hops: int) -> bool:
+    items = work.items * demand.searched
     # A step takes a whole block's time, however few items it has.
-    steps = work.depth * _BLOCK / min(demand.samples, _BLOCK) if work.depth >= _DEEP else 0
-    return max(items, steps) * _CPU_ITEM > sweeps / 1024
+    steps = work.depth * _BLOCK / min(demand.samples, _BLOCK) if hops >= _DEEP else 0
+    return max(items, steps) > sweep_items(graph, items, stratified=demand.stratified, hops=hops)
 
 
 def _sweeps_win_on_gpu(graph: GraphArrays, demand: Demand, work: Work, hops: int) -> bool:

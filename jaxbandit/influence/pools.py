@@ -49,7 +49,7 @@ class Pool:
     def to_scipy(self) -> sparse.csr_array:
         """A boolean matrix of sets by nodes, whose columns follow ``graph.labels``."""
         if self.sampler.is_listed:
-            return self._by_node(bool).T.tocsr()
+            return self._by_node().T.tocsr()
         blocks = (
             np.unpackbits(np.ascontiguousarray(bits).view(np.uint8), axis=1, bitorder="little")
             for (bits,) in self._batches
@@ -60,10 +60,12 @@ class Pool:
         # No docstring, which keeps it out of the reference.
         graph = self.sampler.graph
         if gpu_form():
-            sets = self._on_device(size_class(graph).nodes, _few_lengths, _few_words)
-            return OnDevice(sets, graph.num_nodes)
+            placed = self._on_device(size_class(graph).nodes, _few_lengths, _few_words)
+            return OnDevice(placed, graph.num_nodes)
         if self.sampler.is_listed:
-            return Listed(self._by_node(np.int32), np.ones(self.samples, np.int32))
+            sets = self._by_node()
+            sets.data = np.ones(sets.nnz, np.int32)
+            return Listed(sets, np.ones(self.samples, np.int32))
         return Packed(self._bits())
 
     def _on_device(self, nodes: int, entries: Any, words: Any) -> ListedSets | PackedSets:
@@ -72,7 +74,7 @@ class Pool:
             bits = self._bits()
             padding = np.subtract((nodes, words(bits.shape[1])), bits.shape)
             return PackedSets(jax.device_put(np.pad(bits, [(0, more) for more in padding])))
-        by_node = self._by_node(bool)
+        by_node = self._by_node()
         start = lengthened(by_node.indptr.astype(np.int32), nodes + 1, by_node.nnz)
         element = lengthened(by_node.indices.astype(np.int32, copy=False), entries(by_node.nnz))
         return ListedSets(
@@ -83,11 +85,11 @@ class Pool:
         self._batches = [[np.hstack([bits for (bits,) in self._batches])]]
         return self._batches[0][0]
 
-    def _by_node(self, kind: type) -> sparse.csr_array:
+    def _by_node(self) -> sparse.csr_array:
         node, sample = (np.concatenate(column) for column in zip(*self._batches, strict=True))
         self._batches = [(node, sample)]
         shape = (self.sampler.graph.num_nodes, self.samples)
-        pairs = sparse.coo_array((np.ones(len(node), kind), (node, sample)), shape=shape)
+        pairs = sparse.coo_array((np.ones(len(node), bool), (node, sample)), shape=shape)
         # No pair repeats, and saying so spares SciPy a sort of every row.
         pairs.has_canonical_format = True
         return pairs.tocsr()

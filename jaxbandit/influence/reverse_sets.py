@@ -132,15 +132,18 @@ class ReverseSampler:
 
         def pairs(_: Any, found: Visits, roots: NDArray, own: range) -> Sequence[NDArray]:
             node, sample = np.asarray(found.node)[: int(found.items)], np.asarray(found.sample)
-            reached, real = np.flatnonzero(node < num_nodes), len(own) * (roots[0] < num_nodes)
-            sample = np.append(np.arange(real, dtype=np.int32), sample.take(reached))
-            return np.append(roots[:real], node.take(reached)), sample + own.start
+            reached = np.flatnonzero(node < num_nodes)
+            real = len(own) if roots[0] < num_nodes else 0
+            nodes, sets = np.empty((2, real + len(reached)), np.int32)
+            nodes[:real], sets[:real] = roots[:real], np.arange(real)
+            node.take(reached, out=nodes[real:], mode="wrap")
+            sample.take(reached, out=sets[real:], mode="wrap")
+            sets += own.start
+            return nodes, sets
 
-        return (
-            self.searched(pairs, (), pool, sets)
-            if self.is_listed
-            else self._swept(bits, (), pool, sets)
-        )
+        if self.is_listed:
+            return self.searched(pairs, (), pool, sets)
+        return self._swept(bits, (), pool, sets)
 
     def first_hits(self, pool: int, size: int, seeds: NDArray[np.int32]) -> NDArray[np.int64]:
         """For each seed, the sets that it meets and no earlier seed does. No set is fetched."""

@@ -9,18 +9,20 @@ import pandas as pd
 from jax import Array
 from numpy.typing import NDArray
 
-from jaxbandit.graphs.padding import SMALL, lengthened, size_class
+from jaxbandit.graphs.padding import MEDIUM, lengthened, size_class
 from jaxbandit.influence.cascades import CascadeSampler, Question
+from jaxbandit.influence.planning import sweep_items
 from jaxbandit.influence.reverse_sets import SCORING, SHARING, ReverseSampler, by_set
-from jaxbandit_kernels.arrays import WORD_BITS
 from jaxbandit_kernels.frontier import Visits
+from jaxbandit_kernels.tallies import MIN_STRATIFIED_SAMPLES
 
 # The relative standard error to reach; or, if that is larger, the error of so many bytes of plain
 # reverse sets, which keeps the time in bounds where the spread is a tiny share of the graph.
 _ERROR, _PLAIN_BYTES = 0.001, 2**27
 # The error is itself an estimate, so the aim is a little lower.
-_MARGIN = 0.93
-_LEAST_CASCADES = 10_240
+_MARGIN = 0.95
+# About what reverse sets take for that error, in items of the frontier.
+_USUAL_ITEMS = 2**23
 _FIRST_BYTES, _SHARING_BYTES = 2**23, 2**23
 
 
@@ -32,16 +34,14 @@ class Hits(NamedTuple):
 
 
 def score(
-    sampler: ReverseSampler, seeds: NDArray[np.int32], hits: Hits | None, has_values: bool
+    sampler: ReverseSampler, seeds: NDArray[np.int32], hits: Hits | None, is_plain: bool
 ) -> pd.DataFrame:
     """Each seed's gain, and the spread of each prefix with its standard error.
 
     The whole spread gets the precise estimate. The ``hits`` only share it out among the seeds.
+    ``is_plain`` says that all nodes count alike, and that all could have been seeds.
     """
-    # Cascades seldom meet a rare node of a large value, which reverse sets start from.
-    is_small = SMALL.holds(sampler.graph) and not has_values
-    estimate = _by_cascades if is_small or not sampler.is_listed else _by_reverse_sets
-    spread, stderr = estimate(sampler, seeds)
+    spread, stderr = _by_cascades(sampler, seeds, is_plain) or _by_reverse_sets(sampler, seeds)
     if hits is None:
         size = sampler.sets_within(_SHARING_BYTES)
         hits = Hits(sampler.first_hits(SHARING, size, seeds), size)
@@ -60,15 +60,28 @@ def score(
     )
 
 
-def _by_cascades(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple[float, float]:
-    values = None if (sampler.values == 1).all() else sampler.values
-    question, most = Question(sampler.model, [seeds], values), _plain_sets(sampler)
-    wanted = min(_LEAST_CASCADES, most)
-    cascades = CascadeSampler.start(sampler.crew, sampler.key, sampler.graph, question, wanted)
+def _by_cascades(
+    sampler: ReverseSampler, seeds: NDArray[np.int32], is_plain: bool
+) -> tuple[float, float] | None:
+    """Stratified cascades, unless listed reverse sets are the better way.
+
+    They are where a first batch of cascades costs too much, or shows that too many are needed. And
+    cascades may miss a rare way to a large value, unless its node could have been a seed.
+    """
+    graph = sampler.graph
+    if sampler.is_listed and not (is_plain and MEDIUM.holds(graph)):
+        return None
+    question = Question(sampler.model, [seeds], None if is_plain else sampler.values)
+    wanted = MIN_STRATIFIED_SAMPLES
+    cascades = CascadeSampler.start(sampler.crew, sampler.key, graph, question, wanted)
     while wanted > cascades.drawn:
-        cascades.draw_until(WORD_BITS * math.ceil(max(wanted / WORD_BITS, 2)))
+        cascades.draw_until(wanted + -wanted % 1024)
         (spread,), (stderr,) = cascades.means_and_errors(cascades.totals)
         wanted = _samples_needed(sampler, spread, stderr, cascades.drawn)
+        left = (wanted - cascades.drawn) * sweep_items(graph, spread, stratified=True)
+        # LT's cascades are about twice as deep.
+        if sampler.is_listed and left * (1 + (sampler.model == "lt")) > _USUAL_ITEMS:
+            return None
     return spread, stderr
 
 
@@ -90,7 +103,7 @@ def _by_reverse_sets(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple
         return -np.expm1(-total) if is_ic else total
 
     stopped = sampler.stopped_at(seeds)
-    sure = sampler.values[seeds].sum() + stopped.own @ chance(entering)
+    sure = sampler.values[seeds].sum() + (stopped.own * chance(entering)).sum()
     entering = lengthened(entering.astype(np.float32), size_class(graph).nodes + 1)
 
     def digest(own: Array, found: Visits, roots: NDArray, _: range) -> Sequence[NDArray]:

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxbandit_kernels.arrays import WORD_BITS, materialize, take
-from jaxbandit_kernels.hashing import GOLDEN, Stream, mix
+from jaxbandit_kernels.hashing import GOLDEN, Stream, mix, scramble_leading
 from jaxbandit_kernels.models import CERTAIN, Intervals
 
 ALL_LANES = np.uint32(2**32 - 1)
@@ -57,31 +57,31 @@ class Coins(NamedTuple):
         """Live bits, with a last axis over the words that these streams stand for.
 
         Every lane follows the model exactly, and different words are independent. With
-        ``stratified`` the lanes of one word are not: see `_stratified_below`.
+        ``stratified`` the lanes of one word are not: see `_stratified`.
         """
         coins = jax.tree.map(lambda column: column[..., None], self)
         low, salt = (half.reshape((1,) * self.label.ndim + (-1,)) for half in words)
+        if stratified:
+            return _stratified(scramble_leading(coins.label ^ low, salt), coins.low, coins.high)
         bits = mix(coins.label ^ low, salt)
-
-        def below(odds: Odds) -> Array:
-            if stratified:
-                return _stratified_below(bits, odds)
-            return _independent_below(bits, salt, odds.bound)
-
-        return below(coins.high) if coins.low is None else below(coins.high) ^ below(coins.low)
+        live = _independent_below(bits, salt, coins.high.bound)
+        return live if coins.low is None else live ^ _independent_below(bits, salt, coins.low.bound)
 
 
-def _stratified_below(bits: Array, odds: Odds) -> Array:
-    """The lanes whose draws are below the bound, for 32 draws spaced evenly over [0, 1).
+def _stratified(bits: Array, low: Odds | None, high: Odds) -> Array:
+    """The lanes whose draws lie between the bounds, for 32 draws spaced evenly over [0, 1).
 
-    That is ``floor(32 p + u)`` lanes of a pattern, turned at random: one hash for 32 coins, and
-    less variance than independent ones have. Standard errors must be taken across words.
+    Below a bound p are ``floor(32 p + u)`` lanes of a pattern, turned at random: one hash for 32
+    coins, and less variance than independent ones have. Standard errors must be taken across words.
     """
-    remainder = odds.bound & (2**_STRATUM_BITS - 1)
-    rounds_up = (bits >> (32 - _STRATUM_BITS)).astype(jnp.int32) < remainder.astype(jnp.int32)
-    lanes = jnp.where(rounds_up, odds.more, odds.fewer)
-    turn = bits & 31
-    return (lanes << turn) | (lanes >> ((32 - turn) & 31))
+    turn, u = bits >> 27, (bits & (2**27 - 1)).astype(jnp.int32)
+
+    def below(odds: Odds) -> Array:
+        remainder = (odds.bound << 1) & (2**27 - 1)
+        return jnp.where(u < remainder.astype(jnp.int32), odds.more, odds.fewer)
+
+    lanes = below(high) if low is None else below(high) ^ below(low)
+    return (lanes << turn) | (lanes >> (32 - turn))
 
 
 def _independent_below(bits: Array, salt: Array, bound: Array) -> Array:

@@ -23,9 +23,14 @@ GOLDEN = np.uint32(0x9E3779B9)
 @jax.jit
 def mix(word: Array, salt: ArrayLike) -> Array:
     """Scramble a word so that each bit of the result depends on every bit of it."""
-    word = (word ^ (word >> 16)) * np.uint32(0x7FEB352D) + salt
-    word = (word ^ (word >> 15)) * np.uint32(0x846CA68B)
+    word = scramble_leading(word ^ (word >> 16), salt)
     return word ^ (word >> 16)
+
+
+def scramble_leading(word: Array, salt: ArrayLike) -> Array:
+    """The middle of `mix`: enough for a word that is random already, and for the leading bits."""
+    word = word * np.uint32(0x7FEB352D) + salt
+    return (word ^ (word >> 15)) * np.uint32(0x846CA68B)
 
 
 class Stream(NamedTuple):

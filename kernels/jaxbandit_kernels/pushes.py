@@ -29,7 +29,7 @@ from jaxbandit_kernels.models import Intervals
 Live = Array | Stream
 
 # What one step takes, so that it stays in the cache.
-_WORDS_PER_PUSH, _MOST_GROUPS_PER_PUSH = 2**14, 512
+_WORDS_PER_PUSH, _MOST_GROUPS_PER_PUSH = 2**15, 512
 
 
 class Pushes(NamedTuple):

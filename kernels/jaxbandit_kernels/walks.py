@@ -84,8 +84,7 @@ def reverse_walk(graph: GraphArrays, model: Model) -> ReverseWalk:
     incoming = graph.incoming
     if model == "ic":
         return GeometricSkips.over(incoming, _owners(incoming, graph.target), graph.probability)
-    end = jnp.append(incoming.start[1:], incoming.start[-1])
-    return OneParent(incoming.start, end, incoming.neighbor, stacked_in_weights(graph)[1])
+    return OneParent.over(incoming, *stacked_in_weights(graph))
 
 
 class GeometricSkips(NamedTuple):
@@ -134,8 +133,7 @@ class GeometricSkips(NamedTuple):
         return _landing_chance(end - start, bound)
 
     def stopped_at(self, nodes: Array) -> "GeometricSkips":
-        is_end = pad_rows(nodes, len(self.nodes))[:, None] & (jnp.arange(3) == 1)[None]
-        return self._replace(nodes=jnp.where(is_end, self.nodes[:, :1], self.nodes))
+        return self._replace(nodes=_without_lists(self.nodes, nodes))
 
     def follow(self, streams: Stream, position: Array, note: Array) -> tuple[Array, Cursor]:
         neighbor, probability, end, bound = columns(self.edges, position)
@@ -196,51 +194,71 @@ class IntervalScan(NamedTuple):
 
 
 class OneParent(NamedTuple):
-    """LT backwards: bisect a node's in-weights for the one interval that holds its draw."""
+    """LT backwards: search a node's in-weights for the one interval that holds its draw."""
 
-    start: Array  # [num_nodes + 1]
-    end: Array
+    nodes: Array  # [num_nodes + 1, 3]: start, end, total weight
+    intervals: Array  # [positions, 2]: low, high
     neighbor: Array  # by position
-    high: Array  # by position: where the edge's interval ends
+
+    @classmethod
+    def over(cls, incoming: Adjacency, low: Array, high: Array) -> "OneParent":
+        start, end = incoming.start, jnp.append(incoming.start[1:], incoming.start[-1])
+        total = jnp.where(start < end, jnp.minimum(take(high, end - 1), CERTAIN), 0)
+        nodes = jnp.stack([start, end, lax.bitcast_convert_type(total, jnp.int32)], axis=1)
+        return cls(nodes, jnp.stack([low, high], axis=1), incoming.neighbor)
 
     @property
     def num_nodes(self) -> int:
-        return len(self.start) - 1
+        return len(self.nodes) - 1
 
     def leaving(self) -> Array:
-        return self._weights(self.start[:-1], self.end[:-1]).astype(jnp.float32) * 2.0**-31
+        return self.nodes[:-1, 2].astype(jnp.uint32).astype(jnp.float32) * 2.0**-31
 
     def stopped_at(self, nodes: Array) -> "OneParent":
-        return self._replace(end=jnp.where(pad_rows(nodes, len(self.end)), self.start, self.end))
+        return self._replace(nodes=_without_lists(self.nodes, nodes))
 
     def enter(self, streams: Stream, node: Array, surely: Array | None = None) -> Cursor:
-        start, end = materialize((take(self.start, node), take(self.end, node)))
-        bits = streams.bits(node)
+        start, end, total = columns(self.nodes, node)
+        bits, total = streams.bits(node), total.astype(jnp.uint32)
         drawn = bits >> 1
         if surely is not None:
-            within = to_index(bits, jnp.zeros_like(bits), materialize(self._weights(start, end)))
+            within = to_index(bits, jnp.zeros_like(bits), total)
             drawn = jnp.where(surely, within.astype(jnp.uint32), drawn)
         drawn = materialize(drawn)
 
-        def halve(_: Array, span: tuple[Array, Array]) -> tuple[Array, Array]:
-            low, high = span
-            middle = materialize((low + high) >> 1)
-            beyond = (low < high) & (materialize(take(self.high, middle)) <= drawn)
-            return jnp.where(beyond, middle + 1, low), jnp.where(beyond, high, middle)
+        def probe(middle: Array, first: Array, last: Array) -> tuple[Array, Array]:
+            low, high = columns(self.intervals, middle)
+            is_open = first < last
+            return materialize(
+                (
+                    jnp.where(is_open & (low <= drawn), middle + (high <= drawn), first),
+                    jnp.where(is_open & (drawn < high), middle, last),
+                )
+            )
 
+        def halve(span: tuple[Array, Array]) -> tuple[Array, Array]:
+            return probe(materialize((span[0] + span[1]) >> 1), *span)
+
+        span = (jnp.where(drawn < total, start, end), end)
         if gpu_form():
-            halvings = len(self.high).bit_length()
-            position, _ = lax.fori_loop(0, halvings, halve, (start, end), unroll=4)
+            halvings = len(self.neighbor).bit_length()
+            position, _ = lax.fori_loop(0, halvings, lambda _, span: halve(span), span, unroll=4)
         else:
-            longest = (end - start).max()
-            position, _ = lax.fori_loop(jnp.int32(0), 32 - lax.clz(longest), halve, (start, end))
+            # Where a node's weights are equal, the first guess is right.
+            share = jnp.float32(drawn.astype(jnp.int32)) / jnp.float32(jnp.maximum(total, 1))
+            guess = start + (jnp.minimum(share, 1) * (end - start)).astype(jnp.int32)
+            span = probe(materialize(jnp.minimum(guess, end - 1)), *span)
+            position, _ = lax.while_loop(lambda span: (span[0] < span[1]).any(), halve, span)
         return Cursor(position, jnp.zeros_like(position), position < end)
 
     def follow(self, streams: Stream, position: Array, note: Array) -> tuple[Array, Cursor]:
         return take(self.neighbor, position), Cursor(position, note, position < 0)
 
-    def _weights(self, start: Array, end: Array) -> Array:
-        return jnp.where(start < end, jnp.minimum(take(self.high, end - 1), CERTAIN), 0)
+
+def _without_lists(table: Array, nodes: Array) -> Array:
+    """In rows that begin with a list's start and end, empty the lists of the nodes in this mask."""
+    is_end = pad_rows(nodes, len(table))[:, None] & (jnp.arange(table.shape[1]) == 1)[None]
+    return jnp.where(is_end, table[:, :1], table)
 
 
 def _landing_chance(length: Array, bound: Array) -> Array:
