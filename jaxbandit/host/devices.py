@@ -124,11 +124,11 @@ def map_over_workers(
     Given an event, that is set instead: tasks watch it, and get the time to save their work.
     """
     if hasattr(_worker, "device"):
-        own = jax.device_put(shared, _worker.device)
+        own = _placed(shared, _worker.device)
         yield from (function(own, task) for task in tasks)
         return
     devices, form, stop = workers(), current_form(), abandoned or threading.Event()
-    copies = {device: jax.device_put(shared, device) for device in set(devices)}
+    copies = {device: _placed(shared, device) for device in set(devices)}
     waiting: queue.SimpleQueue[tuple[Future[Result], Task] | None] = queue.SimpleQueue()
 
     def serve(device: Any) -> None:
@@ -169,6 +169,13 @@ def map_over_workers(
             waiting.put(None)
         for thread in threads if waits else ():
             thread.join()
+
+
+def _placed(shared: Any, device: Any) -> Any:
+    if jax.local_device_count() > 1:
+        return jax.device_put(shared, device)
+    # Placing an array that is there already would take as long as a small batch.
+    return jax.tree.map(lambda x: x if isinstance(x, jax.Array) else jax.device_put(x), shared)
 
 
 def on_a_worker(function: Callable[[Any], Result], shared: Any) -> Result:

@@ -26,11 +26,11 @@ from jaxbandit_kernels.degrees import DegreeDiscount
 # A certificate alone leaves seeds 3 to 5% short of the best. With this many covered sets for each
 # seed, they come within about 1%.
 _COVERED_PER_SEED = 600
-_LEAST_COVERED = 12_000
+_LEAST_COVERED = 6_000
 # A pool grows past this only for the certificate.
 _QUALITY_BYTES = 2**28
-# Past this, the pool that checks the seeds may be half of the one that chose them.
-_CHECKING_BYTES = 2**20
+# Past this, the pool that checks the seeds may be a third of the one that chose them.
+_CHECKING_BYTES = 2**17
 _FIXED_SAMPLES = 200_000
 # Bounding the optimum after a prefix of the seeds takes a pass over the pool.
 _PREFIXES = 5
@@ -224,11 +224,11 @@ def _certificate(task: Task, picks: _Picks, a: float) -> tuple[float, Hits]:
             further = objective.gains(state)
             further[seeds[:end]] = 0
             most = min(most, gains[:end].sum() + task.constraint.most_gain(further))
-    checks = min(size, max(sampler.sets_within(_CHECKING_BYTES), size // 2))
+    checks = min(size, max(sampler.sets_within(_CHECKING_BYTES), size // 3))
     hits = Hits(sampler.first_hits(CHECKING, checks, seeds), checks)
     own = objective.own[seeds].sum() / size
     least = own + bounds.lower_count(hits.counts.sum(), a) / checks
-    return min(least / (bounds.upper_count(most, a) / size), 1.0), hits
+    return min(float(least * size / bounds.upper_count(most, a)), 1.0), hits
 
 
 def _whole_words(sets: float) -> int:

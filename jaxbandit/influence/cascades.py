@@ -133,7 +133,7 @@ class CascadeSampler:
             for bit, seeds in enumerate(seed_sets[sets]):
                 members[seeds] |= np.uint32(1 << bit)
             count, static = len(seed_sets[sets]), {"kernel": kernel, "by_node": by_node}
-            totals, visits = jax.device_get(_sweep(*shared, members, count, first, stop, **static))
+            totals, visits = map(np.asarray, _sweep(*shared, members, count, first, stop, **static))
             return totals[:count, : math.ceil((stop - first) / kernel.group)].T, visits[None]
 
         shared = (self.key, prepared(self.graph, model, kernel.prepare), values)
@@ -154,7 +154,7 @@ class CascadeSampler:
 
             def tally() -> Sequence[NDArray]:
                 static = {"kernel": kernel, "nodes": nodes, "by_node": by_node}
-                totals, visits = jax.device_get(_tally(found, shared[2], **static))
+                totals, visits = map(np.asarray, _tally(found, shared[2], **static))
                 return totals[: len(pairs)], visits[None]
 
             return found and (found, tally)

@@ -33,6 +33,8 @@ _DEEP = 256
 _LEAST_CAPACITY, _MAX_CAPACITY, _BLOCK = 2**17, 2**29, 512
 _BYTES_PER_ITEM = 48
 _HEADROOM = 1.4
+# On a small graph a batch must be wide to outlast its call. Two of these are the default samples.
+SMALL_WORDS = 160
 
 # A CPU's costs in nanoseconds: an item of the frontier; and, for 1,024 samples, the push of an
 # edge, the storing of its independent coins, and the check of a node or edge for a change.
@@ -152,7 +154,9 @@ def plan_sweeps(graph: GraphArrays, samples: int, memory: int, *, stratified: bo
         return BitParallel(
             min(padded_length(-(-words // -(-words // fitting))), fitting), stratified
         )
-    usual = (STRATIFIED_WORDS if stratified else INDEPENDENT_WORDS) * (1 + SMALL.holds(graph))
+    if SMALL.holds(graph):
+        return BitParallel(SMALL_WORDS if stratified else 2 * INDEPENDENT_WORDS, stratified)
+    usual = STRATIFIED_WORDS if stratified else INDEPENDENT_WORDS
     fitting = max(memory // 4 // (3 * nodes + (0 if stratified else edges + 3 * nodes)), 1)
     largest = 1 << (fitting.bit_length() - 1)
     return BitParallel(min(usual, largest, 1 << (words - 1).bit_length()), stratified)

@@ -86,7 +86,11 @@ class Pool:
         return self._batches[0][0]
 
     def _by_node(self) -> sparse.csr_array:
-        node, sample = (np.concatenate(column) for column in zip(*self._batches, strict=True))
+        # Each batch is let go as it is copied, so that the pool is never held twice.
+        node, sample = np.empty((2, end := sum(len(own) for own, _ in self._batches)), np.int32)
+        while self._batches:
+            begin = end - len(self._batches[-1][0])
+            (node[begin:end], sample[begin:end]), end = self._batches.pop(), begin
         self._batches = [(node, sample)]
         shape = (self.sampler.graph.num_nodes, self.samples)
         pairs = sparse.coo_array((np.ones(len(node), bool), (node, sample)), shape=shape)

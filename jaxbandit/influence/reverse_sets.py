@@ -94,7 +94,8 @@ class ReverseSampler:
             return on_a_worker(search, (key, walk))
 
         demand = planning.Demand(_USUAL_SETS, False, listed.drawn_share)
-        if work := planning.frontier_work(run_pilot, graph, name, _PILOT_SETS, demand):
+        size = min(_PILOT_SETS, padding // 2)
+        if work := planning.frontier_work(run_pilot, graph, name, size, demand):
             return dataclasses.replace(listed, searcher=Searcher(crew, work), items=work.items)
         sweep = prepared(graph, model, Sweep.backward)
         return cls(*given, always, RootLaw.of(values, padding), sweep, None, 0)

@@ -9,12 +9,13 @@ import pandas as pd
 from jax import Array
 from numpy.typing import NDArray
 
-from jaxbandit.graphs.padding import MEDIUM, lengthened, size_class
+from jaxbandit.graphs.padding import MEDIUM, SMALL, lengthened, size_class
 from jaxbandit.influence.cascades import CascadeSampler, Question
-from jaxbandit.influence.planning import sweep_items
+from jaxbandit.influence.planning import SMALL_WORDS, sweep_items
 from jaxbandit.influence.reverse_sets import SCORING, SHARING, ReverseSampler, by_set
+from jaxbandit_kernels.arrays import WORD_BITS
 from jaxbandit_kernels.frontier import Visits
-from jaxbandit_kernels.tallies import MIN_STRATIFIED_SAMPLES
+from jaxbandit_kernels.tallies import MIN_STRATIFIED_SAMPLES, STRATIFIED_WORDS
 
 # The relative standard error to reach; or, if that is larger, the error of so many bytes of plain
 # reverse sets, which keeps the time in bounds where the spread is a tiny share of the graph.
@@ -74,8 +75,9 @@ def _by_cascades(
     question = Question(sampler.model, [seeds], None if is_plain else sampler.values)
     wanted = MIN_STRATIFIED_SAMPLES
     cascades = CascadeSampler.start(sampler.crew, sampler.key, graph, question, wanted)
+    batch = WORD_BITS * (SMALL_WORDS if SMALL.holds(graph) else STRATIFIED_WORDS)
     while wanted > cascades.drawn:
-        cascades.draw_until(wanted + -wanted % 1024)
+        cascades.draw_until(wanted + -wanted % batch)
         (spread,), (stderr,) = cascades.means_and_errors(cascades.totals)
         wanted = _samples_needed(sampler, spread, stderr, cascades.drawn)
         left = (wanted - cascades.drawn) * sweep_items(graph, spread, stratified=True)

@@ -5,7 +5,6 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
 
@@ -49,7 +48,7 @@ class Searcher:
 
 
 def pilot_of(found: Visits) -> planning.Pilot:
-    return planning.Pilot(*jax.device_get(found[2:]))
+    return planning.Pilot(*(own if own is None else np.asarray(own) for own in found[2:]))
 
 
 def _batch(

@@ -147,15 +147,12 @@ def search(
             group,
             None if hops is None else hops + ~collided,
         )
-        arrivals = [
+        arrivals = jax.tree.map(
+            lambda *halves: jnp.concatenate(halves),
             (siblings, queued & ~at_node & sibling.exists),
             (children, collided | (is_first & child.exists)),
-        ]
-        if gpu_form():
-            arrivals = [jax.tree.map(lambda *halves: jnp.concatenate(halves), *arrivals)]
-        queue, tail = state.queue, state.tail
-        for items, wanted in arrivals:
-            queue, tail = _append(queue, tail, items, wanted)
+        )
+        queue, tail = _append(state.queue, state.tail, *arrivals)
         head = jnp.minimum(state.head + block, end)
         next_block = None if state.block is None else read(queue, head)
         waves = state.waves + ((head == state.tail) & (head > state.head))

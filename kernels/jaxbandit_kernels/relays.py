@@ -13,8 +13,8 @@ from jax import Array
 from jaxbandit_kernels.arrays import pad_rows, take, total_before
 from jaxbandit_kernels.segments import reduce_by
 
-_SHORTEST_PIECE = 256
-_FEWEST_PIECES = 8
+_SHORTEST_PIECE = 32
+_FEWEST_PIECES = 3
 
 
 class RelayedLists(NamedTuple):

@@ -30,8 +30,8 @@ from jaxbandit_kernels.segments import reduce_by
 NOTE_MASK = 0x7FFF0000
 
 _SCAN_WIDTH = 8
-_LEVEL_BITS = 5
-_LEVELS_PER_HALVING = 2
+# A bound on the rest of a list lies up to so many halvings below its largest probability.
+_HALVINGS = 16
 
 
 class Cursor(NamedTuple):
@@ -74,7 +74,7 @@ def forward_walk(graph: GraphArrays, model: Model) -> Walk:
     outgoing = graph.outgoing
     owner = _owners(outgoing, graph.source)
     if model == "ic":
-        return GeometricSkips.over(outgoing, owner, graph.probability)
+        return GeometricSkips.over(graph, outgoing, owner)
     return IntervalScan.over(graph, owner)
 
 
@@ -83,7 +83,7 @@ def reverse_walk(graph: GraphArrays, model: Model) -> ReverseWalk:
     check_model(model)
     incoming = graph.incoming
     if model == "ic":
-        return GeometricSkips.over(incoming, _owners(incoming, graph.target), graph.probability)
+        return GeometricSkips.over(graph, incoming, _owners(incoming, graph.target))
     return OneParent.over(incoming, *stacked_in_weights(graph))
 
 
@@ -102,10 +102,10 @@ class GeometricSkips(NamedTuple):
     real_nodes: Array  # [num_nodes, 0]: a shape, because a number would be traced
 
     @classmethod
-    def over(cls, adjacency: Adjacency, owner: Array, probability: Array) -> "GeometricSkips":
-        probability = take(pad_rows(probability, len(owner)), adjacency.edge)
+    def over(cls, graph: GraphArrays, adjacency: Adjacency, owner: Array) -> "GeometricSkips":
+        probability = take(pad_rows(graph.probability, len(owner)), adjacency.edge)
         lists = RelayedLists.of(adjacency.start, owner, steps=probability)
-        bound = _bound_on_rest(probability, owner, len(adjacency.start))
+        bound = _bound_on_rest(graph, probability, owner)
         probability, bound = (
             _as_bits(pad_rows(chance, len(lists.end_by_position), 1))
             for chance in (probability, bound)
@@ -270,17 +270,20 @@ def _owners(adjacency: Adjacency, owner_of_edge: Array) -> Array:
     return take(pad_rows(owner_of_edge, len(adjacency.edge), len(adjacency.row)), adjacency.edge)
 
 
-def _bound_on_rest(probability: Array, owner: Array, num_lists: int) -> Array:
+def _bound_on_rest(graph: GraphArrays, probability: Array, owner: Array) -> Array:
     """The largest probability from each position to the end of its list, rounded up a little."""
-    largest = reduce_by("max", probability, owner, num_lists, is_sorted=True)
+    largest = reduce_by("max", probability, owner, graph.num_nodes + 1, is_sorted=True)
     largest = take(largest, owner)
-    # A few bits of "how far below the list's largest" fit beside the owner in one word, so a
+    # Some bits of "how far below the list's largest" fit beside the owner in one word, so a
     # plain running minimum from the right starts afresh in every list.
-    deepest = 2**_LEVEL_BITS - 1
-    level = jnp.minimum(_LEVELS_PER_HALVING * jnp.log2(largest / probability), deepest)
+    bits = jnp.minimum(lax.clz(graph.node_count), 10).astype(jnp.uint32)
+    deepest = (jnp.uint32(1) << bits) - 1
+    per_halving = (deepest + 1).astype(jnp.float32) / _HALVINGS
+    level = jnp.minimum(per_halving * jnp.log2(largest / probability), deepest)
     level = jnp.where(probability > 0, level, deepest).astype(jnp.uint32)
-    level = lax.cummin((owner.astype(jnp.uint32) << _LEVEL_BITS) | level, reverse=True) & deepest
-    return largest * jnp.exp2(level.astype(jnp.float32) / -_LEVELS_PER_HALVING)
+    owner = jnp.minimum(owner, graph.node_count).astype(jnp.uint32)
+    level = lax.cummin((owner << bits) | level, reverse=True) & deepest
+    return largest * jnp.exp2(level.astype(jnp.float32) / -per_halving)
 
 
 def _no_columns(adjacency: Adjacency) -> Array:
