@@ -226,7 +226,7 @@ def _sweep(
     def follow(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         i, table, _ = carry
         seeded = jnp.where((members[:, None] >> i) & 1 == 1, lanes, 0)
-        totals, visits = kernel.follow(sweep, live, seeded, values)
+        totals, visits = kernel.summary(sweep, sweep.close(live, seeded), values)
         return i + 1, table.at[i].set(totals.astype(table.dtype)), visits[:reported]
 
     reported = len(sweep.row) * by_node

@@ -22,6 +22,7 @@ from jaxbandit.oracles.seeding import (
     degree_discount,
     exact_seeds,
     reverse_greedy,
+    smoothed_greedy,
 )
 from jaxbandit.oracles.submodular import GreedyCoverage, GreedyMax, greedy_coverage
 
@@ -46,5 +47,6 @@ __all__ = [
     "partition_matroid",
     "reverse_greedy",
     "shortest_path",
+    "smoothed_greedy",
     "top_k",
 ]

@@ -15,18 +15,18 @@ from jaxbandit.host.devices import one_run_at_a_time
 from jaxbandit.host.errors import InputError, whole_number
 from jaxbandit.influence.exact import MAX_COEFFICIENTS
 from jaxbandit.oracles.inputs import unless_nan
+from jaxbandit_kernels.coverage import marginal_gains
 from jaxbandit_kernels.degrees import DegreeDiscount
 from jaxbandit_kernels.graph import GraphArrays
-from jaxbandit_kernels.greedy import greedy
+from jaxbandit_kernels.greedy import Selection, greedy
 from jaxbandit_kernels.hashing import split
 from jaxbandit_kernels.models import possible
 from jaxbandit_kernels.polynomials import SpreadPolynomial
 from jaxbandit_kernels.seeding import BATCH_SETS, seeding_sets
 from jaxbandit_kernels.selection import top_k
+from jaxbandit_kernels.smoothing import SmoothedSets
 
 MAX_BITS = 2**33
-
-_LEAST_SAMPLES = 1024
 
 
 class SeedOracle(Oracle):
@@ -52,28 +52,33 @@ class SeedOracle(Oracle):
 
 
 class ReverseGreedy(SeedOracle):
-    """See `reverse_greedy`."""
+    """See `reverse_greedy` and `smoothed_greedy`."""
 
     samples: int | None = static(default=None)
+    smoothed: bool = static(default=False)
 
     def choose(
         self, key: Array, problem: Seeding, graph: GraphArrays, rivals: Rivals | None
     ) -> tuple[Array, Array]:
         num_nodes, k, model, ties = graph.num_nodes, problem.k, problem.model, problem.ties
-        batches = -(-(self.samples or max(_LEAST_SAMPLES, 2 * num_nodes)) // BATCH_SETS)
+        smoothed = self.smoothed and rivals is None
+        usual = max(512, num_nodes // 2) if smoothed else max(1024, 2 * num_nodes)
+        batches = -(-(self.samples or usual) // BATCH_SETS)
         samples = batches * BATCH_SETS
         if samples * num_nodes > MAX_BITS:
             raise InputError(
                 f"{samples:,} reverse sets of {num_nodes:,} nodes would take more than 1 GiB a "
-                "run: give reverse_greedy fewer samples, or use the oracle degree_discount"
+                "run: give the oracle fewer samples, or use the oracle degree_discount"
             )
 
         @one_run_at_a_time
         def pick(key: Array, graph: GraphArrays, theirs: Array | None) -> Any:
             set_key, tie_key = split(key)
-            return greedy(
-                seeding_sets(set_key, graph, batches, model, theirs, ties), k, key=tie_key
-            )
+            sets = seeding_sets(set_key, graph, batches, model, theirs, ties)
+            if not smoothed:
+                return greedy(sets, k, key=tie_key)
+            chosen = greedy(SmoothedSets.of(sets, graph), k, key=tie_key).chosen
+            return Selection(chosen, marginal_gains(sets, chosen))
 
         picks = pick(key, graph, None if rivals is None else rivals.seeds)
         return problem.masked(picks.chosen), picks.gains.sum() * (num_nodes / samples)
@@ -126,6 +131,16 @@ def reverse_greedy(samples: int | None = None) -> ReverseGreedy:
     each node, and at least 1,024. Proportional ties with a rival count as won half of the time.
     """
     return ReverseGreedy(None if samples is None else whole_number("samples", samples, 1, 2**24))
+
+
+def smoothed_greedy(samples: int | None = None) -> ReverseGreedy:
+    """Like `reverse_greedy`, with each gain shrunk towards a guess from the node's neighbours.
+
+    The shrinkage is our own, and fades as the sets grow in number. It finds seeds at least as good
+    from far fewer sets: by default one for every two nodes, and at least 512. Against a
+    rival it is `reverse_greedy`.
+    """
+    return reverse_greedy(samples).replace(smoothed=True)
 
 
 def degree_discount() -> DiscountedDegree:

@@ -97,8 +97,8 @@ class Sweep(NamedTuple):
         return self.order.bits(materialize(stream.child(words)), stratified=stratified)
 
     def draw(self, stream: Stream, words: Array, *, stratified: bool) -> Live:
-        """Like `bits`. A CPU tosses a stratified coin faster than it reads one, and stores none."""
-        if stratified and isinstance(self.order, Pushes):
+        """Like `bits`. A CPU tosses a vector of stratified coins faster than it would read one."""
+        if stratified and isinstance(self.order, Pushes) and len(words) >= 8:
             return materialize(stream.child(words))
         return self.bits(stream, words, stratified=stratified)
 

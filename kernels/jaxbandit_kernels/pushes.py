@@ -142,7 +142,8 @@ class Pushes(NamedTuple):
 
     def _groups_per_push(self, words: int) -> int:
         fitting = max(_WORDS_PER_PUSH // (GROUP_EDGES * words), 1)
-        return min(fitting, _MOST_GROUPS_PER_PUSH, len(self.source))
+        # A round's last block is partly wasted, which must stay a small share of a small graph.
+        return min(fitting, _MOST_GROUPS_PER_PUSH, max(len(self.source) // 8, 64), len(self.source))
 
 
 def _coins(table: Array) -> Coins:
@@ -152,7 +153,7 @@ def _coins(table: Array) -> Coins:
 
 def _block(count: int) -> int:
     """How many rows or groups are checked at once: enough to hide a step, and few to waste."""
-    return min(count, 512 if count <= 2**13 else 2048 if count <= 2**17 else 8192)
+    return min(count, 2048 if count <= 2**17 else 8192)
 
 
 def _whole_blocks(count: int) -> int:

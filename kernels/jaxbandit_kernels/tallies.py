@@ -8,6 +8,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -27,7 +28,6 @@ from jaxbandit_kernels.frontier import Origins, Seeds, Visits, search, sums_by_s
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.models import Intervals, Model, to_units
-from jaxbandit_kernels.pushes import Live
 from jaxbandit_kernels.segments import count_by
 from jaxbandit_kernels.walks import Walk, forward_walk
 
@@ -80,25 +80,29 @@ class BitParallel:
         return Sweep.forward(graph, model)
 
     def tally(self, sweep: Sweep, batch: Batch) -> Tally:
-        live = sweep.draw(batch.stream, self.word_numbers(batch.first), stratified=self.stratified)
+        words = self.word_numbers(batch.first)
+        live: Any = sweep.draw(batch.stream, words, stratified=self.stratified)
         values = None if batch.values is None else sweep.by_row(batch.values)
 
         def tally_one(seeds: Array) -> tuple[Array, Array]:
-            return self.follow(sweep, live, self.seeded(sweep, seeds, batch), values)
+            return self.summary(sweep, sweep.close(live, self.seeded(sweep, seeds, batch)), values)
 
-        # On a GPU, seed sets go side by side as far as their states fit.
-        fitting = _KERNEL_WORDS // (4 * sweep.num_rows * self.words) if gpu_form() else 1
-        together = min(fitting, len(batch.seed_sets))
-        totals, visits = lax.map(
-            tally_one, batch.seed_sets, batch_size=together if together > 1 else None
-        )
+        sets = len(batch.seed_sets)
+        if not gpu_form() and self.words < sets * self.words <= CPU_WORDS:
+            # Several narrow states cost a CPU little more than one.
+            seeded = jnp.hstack([self.seeded(sweep, seeds, batch) for seeds in batch.seed_sets])
+            states = sweep.close(jnp.concatenate([live] * sets, -1), seeded).reshape(
+                -1, sets, self.words
+            )
+            totals, visits = jax.vmap(lambda own: self.summary(sweep, own, values), 1)(states)
+        else:  # on a GPU, seed sets go side by side as far as their states fit
+            fitting = _KERNEL_WORDS // (4 * sweep.num_rows * self.words) if gpu_form() else 1
+            together = min(fitting, sets) if min(fitting, sets) > 1 else None
+            totals, visits = lax.map(tally_one, batch.seed_sets, batch_size=together)
         return Tally(totals, visits, overflowed=jnp.array(False))
 
-    def follow(
-        self, sweep: Sweep, live: Live, seeded: Array, values: Array | None
-    ) -> tuple[Array, Array]:
+    def summary(self, sweep: Sweep, state: Array, values: Array | None) -> tuple[Array, Array]:
         """One seed set's ``totals`` and ``visits``. The values are by row."""
-        state = sweep.close(live, seeded)
         visits = lax.population_count(state).sum(axis=1, dtype=jnp.int32)
         totals = word_totals(state, values) if self.stratified else lane_totals(state, values)
         return totals, take(visits, sweep.row)

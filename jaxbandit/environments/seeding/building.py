@@ -19,7 +19,13 @@ from jaxbandit.host.errors import InputError, whole_number
 from jaxbandit.influence.exact import spread_polynomial
 from jaxbandit.influence.maximize import maximize_influence
 from jaxbandit.influence.prepared import check_model
-from jaxbandit.oracles.seeding import MAX_BITS, ExactSeeds, ReverseGreedy, best_seeds
+from jaxbandit.oracles.seeding import (
+    MAX_BITS,
+    ExactSeeds,
+    ReverseGreedy,
+    best_seeds,
+    smoothed_greedy,
+)
 from jaxbandit_kernels.contests import Ties
 from jaxbandit_kernels.models import Model
 
@@ -52,7 +58,7 @@ def influence(
             10}`` for random lists. It needs IC, and gives edge-level feedback.
         ties: Who gets a node that both items reach in one step: ``"ours"``, ``"theirs"`` or
             ``"proportional"``.
-        oracle: What policies call: `exact_seeds` on a tiny graph, and else `reverse_greedy`.
+        oracle: What policies call: `exact_seeds` on a tiny graph, and else `smoothed_greedy`.
         rng: The integer behind random rivals and the search for the best seeds.
     """
     if not isinstance(graph, Graph) or not graph.num_edges:
@@ -66,7 +72,7 @@ def influence(
         raise InputError(f"oracle must be an oracle object, not {oracle!r:.80}")
     exact = spread_polynomial(graph, k, model, theirs, ties)
     problem = Seeding(
-        oracle or (ReverseGreedy() if exact is None else ExactSeeds()),
+        oracle or (smoothed_greedy() if exact is None else ExactSeeds()),
         graph.num_edges,
         graph.num_edges,
         graph.arrays.with_probabilities(np.zeros(graph.num_edges, np.float32)),
