@@ -11,7 +11,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "kernels"))
 
 USUAL = (
     "spread",
+    "small_cascades",
     "cold",
+    "waiting",
     "reverse",
     "maximize",
     "rollouts",

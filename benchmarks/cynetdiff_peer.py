@@ -4,22 +4,26 @@ import array
 import json
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from cynetdiff.models import IndependentCascadeModel, LinearThresholdModel
 from numpy.typing import NDArray
 
 
+def model_of(start: NDArray, neighbor: NDArray, probability: NDArray, model: str) -> Any:
+    lists = array.array("I", start[:-1].tolist()), array.array("I", neighbor.tolist())
+    weights = array.array("f", probability.tolist())
+    if model == "ic":
+        return IndependentCascadeModel(*lists, activation_probs=weights, rng=0)
+    return LinearThresholdModel(*lists, influence=weights, rng=0)
+
+
 def sampler(
     start: NDArray, neighbor: NDArray, probability: NDArray, seeds: NDArray, model: str
 ) -> Callable[[int], list[int]]:
     """A function from a number of cascades to their sizes."""
-    lists = array.array("I", start[:-1].tolist()), array.array("I", neighbor.tolist())
-    weights = array.array("f", probability.tolist())
-    if model == "ic":
-        peer = IndependentCascadeModel(*lists, activation_probs=weights, rng=0)
-    else:
-        peer = LinearThresholdModel(*lists, influence=weights, rng=0)
+    peer = model_of(start, neighbor, probability, model)
     peer.set_seeds(seeds.tolist())
 
     def one_cascade() -> int:

@@ -20,7 +20,6 @@ from jaxbandit import kernels
 from jaxbandit.host.devices import host_jit, on_cpu
 from jaxbandit_kernels.arrays import materialize, take
 from jaxbandit_kernels.hashing import Stream
-from jaxbandit_kernels.reverse import root_bits
 from jaxbandit_kernels.tallies import Batch
 
 ARMS, RUNS, NODES = 100, 128 if on_cpu() else 65_536, 15_000
@@ -58,10 +57,10 @@ def _kernels() -> dict[str, tuple[float, dict[str, int]]]:
     key = jax.random.key(0)
     graph = jb.generators.preferential_attachment(key, NODES, 2)
     sweep, walk = (kind.prepare(graph, "ic") for kind in (kernels.BitParallel, kernels.Frontier))
-    stream, words, edges = Stream.of(key), jnp.arange(8), graph.num_edges
+    stream, words, edges = Stream.of(key), jnp.arange(32), graph.num_edges
     live, state = (
         sweep.draw(stream, words, stratified=True),
-        root_bits(sweep.num_rows, jnp.arange(256)),
+        jnp.full((sweep.num_rows, len(words)), 2, jnp.uint32),
     )
     frontier, seeds = kernels.Frontier(64, 2**17, 512), jnp.arange(50)
     batch = Batch(stream, seeds[None], None, jnp.int32(0), jnp.int32(64))
@@ -77,10 +76,10 @@ def _kernels() -> dict[str, tuple[float, dict[str, int]]]:
         return _each(every_run, means.size, means)
 
     def draw(i: Array, sweep: Any) -> Any:
-        return sweep.draw(stream.child(i), words, stratified=True)
+        return sweep.bits(stream.child(i), words, stratified=True)
 
     def step(i: Array, sweep: Any, live: Any, state: Array) -> Array:
-        return sweep.step(live, state ^ i.astype(jnp.uint32))
+        return sweep.step(live, state + i.astype(jnp.uint32))
 
     def search(i: Array, walk: Any) -> Array:
         return frontier.search(walk, seeds, batch._replace(stream=stream.child(i))).node
@@ -90,10 +89,10 @@ def _kernels() -> dict[str, tuple[float, dict[str, int]]]:
 
     visit = {"hash": 2, "log": 2, "gather": 3, "scatter": 1}
     return {
-        "Coins, an edge and 32 samples": (_each(draw, 8 * edges, sweep), {"hash": 1}),
+        "Coins, an edge and 32 samples": (_each(draw, 32 * edges, sweep), {"hash": 1}),
         "Sweep, an edge and 256 samples": (
-            _each(step, edges, sweep, live, state),
-            {"row gather": 1},
+            _each(step, 4 * edges, sweep, live, state),
+            {"row gather": 1, "hash": 8},
         ),
         "Frontier, a reached node": (_each(search, reached, walk), visit),
         "Packed coverage, a word": (_each(gains, bits.size, bits), {"pass": 1}),

@@ -60,7 +60,16 @@ def timed(
         began = time.perf_counter()
         answer = call()
         durations.append(time.perf_counter() - began)
-    return Timing(read(answer), statistics.median(durations[1:]), durations[0])
+    return Timing(read(answer), statistics.median(durations[1:] or durations), durations[0])
+
+
+def in_turns(*calls: Callable[[], Answer]) -> list[Timing]:
+    """Like `timed`, for calls that take turns, so that all meet the same noise."""
+    turns = [[timed(call, repeats=0) for call in calls] for _ in range(1 + REPEATS)]
+    return [
+        Timing(first.answer, statistics.median(own.seconds for own in warm), first.seconds)
+        for first, *warm in zip(*turns, strict=True)
+    ]
 
 
 def filling(seconds: float, call: Callable[[int], Answer], least: int) -> Timing:

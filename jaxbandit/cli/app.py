@@ -17,6 +17,8 @@ from jaxbandit.cli import (
 from jaxbandit.host.cache import enable_cache
 from jaxbandit.host.errors import InputError, printable
 
+_INTERRUPTED = 130
+
 app = typer.Typer(
     help="Influence in networks and combinatorial online learning, on JAX.",
     no_args_is_help=True,
@@ -63,6 +65,11 @@ def main() -> None:
         if (form := os.environ.get("JAXBANDIT_FORM")) not in (None, "", "cpu", "gpu"):
             raise InputError(f"JAXBANDIT_FORM must be cpu or gpu, not {form!r}")
         app()
+    except SystemExit as end:
+        if end.code == _INTERRUPTED:  # a compiled call may still run, and must not hold us up
+            sys.stdout.flush()
+            os._exit(_INTERRUPTED)
+        raise
     except InputError as error:
         sys.exit(f"error: {printable(error)}")
     except OSError as error:

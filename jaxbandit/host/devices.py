@@ -1,5 +1,6 @@
 """Compiling for the host's own calls, and spreading independent batches over cores and devices."""
 
+import atexit
 import collections
 import functools
 import os
@@ -25,6 +26,7 @@ if jax.__version_info__ < (0, 12):
 _CPU_OPTIONS = {"xla_disable_hlo_passes": ",".join(_UNWANTED_PASSES)}
 _CPU_MEMORY = 4 * 2**30
 _UNKNOWN_MEMORY = 8 * 2**30
+_GRACE = 0.5  # seconds
 
 _worker = threading.local()
 
@@ -167,8 +169,11 @@ def map_over_workers(
             future.cancel()
         for _ in threads:
             waiting.put(None)
-        for thread in threads if waits else ():
-            thread.join()
+        for thread in threads:
+            if waits:
+                thread.join()
+            else:  # a compiled call that returns while Python shuts down would abort it
+                atexit.register(thread.join, _GRACE / len(threads))
 
 
 def _placed(shared: Any, device: Any) -> Any:

@@ -181,7 +181,9 @@ def _sweeps_win_on_cpu(graph: GraphArrays, demand: Demand, work: Work, hops: int
     items = work.items * demand.searched
     # A step takes a whole block's time, however few items it has.
     steps = work.depth * _BLOCK / min(demand.samples, _BLOCK) if hops >= _DEEP else 0
-    return max(items, steps) > sweep_items(graph, items, stratified=demand.stratified, hops=hops)
+    sweeps = sweep_items(graph, items, stratified=demand.stratified, hops=hops)
+    # One batch of sweeps keeps only one core busy.
+    return max(items, steps) > sweeps * (1 + (demand.samples <= WORD_BITS * INDEPENDENT_WORDS))
 
 
 def _sweeps_win_on_gpu(graph: GraphArrays, demand: Demand, work: Work, hops: int) -> bool:

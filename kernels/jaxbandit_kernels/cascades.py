@@ -11,9 +11,6 @@ from jax.typing import ArrayLike
 
 from jaxbandit_kernels.arrays import (
     WORD_BITS,
-    blocked_sum,
-    materialize,
-    or_at,
     pad_rows,
     take,
     unpack_bits,
@@ -24,12 +21,16 @@ from jaxbandit_kernels.coins import ALL_LANES
 from jaxbandit_kernels.forms import by_platform, gpu_form
 from jaxbandit_kernels.graph import GraphArrays
 from jaxbandit_kernels.hashing import Stream
+from jaxbandit_kernels.lanes import follow_lanes
 from jaxbandit_kernels.loops import until_settled
 from jaxbandit_kernels.models import Model, edge_intervals, is_valid
 from jaxbandit_kernels.reverse import root_bits
 from jaxbandit_kernels.samplers import bernoulli
 from jaxbandit_kernels.seeds import are_valid, as_chances, as_seeds, without_padding
 from jaxbandit_kernels.segments import by_target
+from jaxbandit_kernels.tallies import CPU_WORDS
+
+_CACHED_EDGES = 2**20
 
 
 class Cascade(NamedTuple):
@@ -49,7 +50,7 @@ def cascade(key: Array, graph: GraphArrays, seeds: ArrayLike, *, model: Model = 
     static. Where several parents succeed in the same step, each is equally likely to be named.
     Under LT, the live edge and the parent are the one in-edge that the node kept.
 
-    Every step passes over all edges; under ``vmap`` a CPU makes one pass for 32 cascades. To
+    Every step passes over all edges; under ``vmap`` a CPU makes one pass for many cascades. To
     estimate a spread, `spread` is far faster.
 
     >>> from jaxbandit import Graph
@@ -77,7 +78,8 @@ def _cascade(key: Array, graph: GraphArrays, seeds: Array, model: Model) -> Casc
         valid = is_valid(graph, model) & are_valid(seeds, num_nodes)
         return Cascade(time <= num_nodes, time, parent, live, valid)
 
-    return (draw if gpu_form() else few_at_a_time(draw, WORD_BITS))(key, graph, seeds)
+    together = WORD_BITS * (CPU_WORDS if graph.num_edges <= _CACHED_EDGES else 1)
+    return (draw if gpu_form() else few_at_a_time(draw, together))(key, graph, seeds)
 
 
 def _follow(graph: GraphArrays, lots: Stream, live: Array, seeded: Array) -> tuple[Array, Array]:
@@ -90,35 +92,16 @@ _follow_in_words = jax.custom_batching.custom_vmap(_follow)
 
 @_follow_in_words.def_vmap
 def _as_lanes(size: int, batched: list[Any], graph: GraphArrays, *own: Any) -> tuple[Any, Any]:
-    """On a CPU, up to 32 cascades in one graph are the bits of a word. Others go one by one."""
+    """On a CPU, cascades in one graph share their steps. Others go one by one."""
 
     def of_each(array: Array, is_batched: bool) -> Array:
         return array if is_batched else jnp.broadcast_to(array, (size, *array.shape))
 
     lots, live, seeded = jax.tree.map(of_each, list(own), list(batched[1:]))
-    if any(jax.tree.leaves(batched[0])):
+    if any(jax.tree.leaves(batched[0])) or not graph.num_edges:
         graphs = jax.tree.map(of_each, graph, batched[0])
         return lax.map(lambda one: _follow(*one), (graphs, lots, live, seeded)), (True, True)
-
-    def as_words(flags: Array) -> Array:
-        lane = lax.broadcasted_iota(jnp.uint32, flags.shape, 0)
-        return materialize(blocked_sum(flags.astype(jnp.uint32) << lane))
-
-    live, never = as_words(live), graph.num_nodes + 1
-
-    def step(carry: tuple[Array, ...]) -> tuple[Array, ...]:
-        now, fresh, reached, time = carry
-        time = jnp.where(unpack_bits(fresh), now, time)
-        arriving = materialize(take(fresh, graph.source)) & live
-        further = or_at(reached, jnp.minimum(graph.target, graph.num_nodes - 1), arriving)
-        return now + 1, further & ~reached, further, time
-
-    first, unreached = as_words(seeded), jnp.full((graph.num_nodes, WORD_BITS), never, jnp.int32)
-    start = (jnp.int32(0), first, first, unreached)
-    time = lax.while_loop(lambda carry: carry[1].any(), step, start)[3]
-    lots = Stream(*(pad_rows(half, WORD_BITS)[None] for half in lots))
-    parent = _parents(lots, graph, unpack_bits(live), time)
-    return (time.T[:size], parent.T[:size]), (True, True)
+    return follow_lanes(graph, lots, live, seeded), (True, True)
 
 
 def activation_times(graph: GraphArrays, live: Array, seeded: Array) -> Array:
@@ -140,7 +123,7 @@ def arrivals(graph: GraphArrays, time: Array) -> Array:
 
 def lucky_edges(stream: Stream, graph: GraphArrays, entered: Array) -> Array:
     """Of the ``entered`` edges into each node, one drawn by lot."""
-    lot = jnp.where(entered, stream.distinct_bits(_by_edge(jnp.arange(len(entered)), entered)), 0)
+    lot = jnp.where(entered, stream.distinct_bits(jnp.arange(graph.num_edges)), 0)
     best_lot = by_target(graph, lot, "max")
     return entered & (lot == take(best_lot, graph.target))
 
@@ -154,11 +137,7 @@ def reach_of_each(graph: GraphArrays, live: Array, seeds: Array) -> Array:
     return unpack_bits(reached).reshape(graph.num_nodes, -1)[:, : len(seeds)].T
 
 
-def _by_edge(of_edge: Array, like: Array) -> Array:
-    return jnp.expand_dims(of_edge, range(1, like.ndim))
-
-
 def _parents(stream: Stream, graph: GraphArrays, live: Array, time: Array) -> Array:
     num_nodes, is_lucky = graph.num_nodes, lucky_edges(stream, graph, live & arrivals(graph, time))
-    winner = jnp.where(is_lucky, _by_edge(graph.source, live), num_nodes)
+    winner = jnp.where(is_lucky, graph.source, num_nodes)
     return jnp.minimum(by_target(graph, winner, "min"), num_nodes)

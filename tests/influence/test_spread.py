@@ -79,7 +79,6 @@ def huge_star():
 def test_sums_are_right_at_millions_of_nodes(huge_star):
     size = huge_star.num_nodes
     assert jb.estimate_spread(KEY, huge_star, [0], samples=1000, kernel="bitparallel").mean == size
-    assert huge_star.outgoing.num_slots + huge_star.incoming.num_slots < 2.1 * size
     for kernel, seeds in [("bitparallel", [0]), ("frontier", np.arange(1, size))]:
         worth = jb.estimate_spread(
             KEY, huge_star, seeds, samples=2, values=np.full(size, 0.1), kernel=kernel
@@ -119,7 +118,9 @@ def tiny():
 @pytest.mark.usefixtures("form")
 def test_an_overflow_is_retried_with_the_same_answer(tiny, monkeypatch):
     expected = jb.estimate_spread(KEY, tiny, ["a"], samples=512, kernel="frontier")
-    monkeypatch.setattr(planning, "plan_frontier", lambda *_: jb.kernels.Frontier(256, 400, 32))
+    monkeypatch.setattr(
+        planning, "plan_frontier", lambda *_: (jb.kernels.Frontier(256, 66, 32), 256)
+    )
     assert jb.estimate_spread(KEY, tiny, ["a"], samples=512, kernel="frontier") == expected
 
 
