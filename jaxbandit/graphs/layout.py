@@ -32,13 +32,14 @@ def lay_out(num_nodes: int, source: Indices, target: Indices, probability: NDArr
     check_size(num_nodes, len(source))
     out_degree = np.bincount(source, minlength=num_nodes)
     in_degree = np.bincount(target, minlength=num_nodes)
-    edges = (source.astype(np.int32, copy=False), target.astype(np.int32, copy=False))
-    return GraphArrays(
-        *jax.device_put((*edges, probability.astype(np.float32, copy=False))),
+    ends = (own.astype(np.int32, copy=False) for own in (source, target))
+    lists = (
         _adjacency(source, target, out_degree, in_degree),
         _adjacency(target, source, in_degree, out_degree),
-        *jax.device_put((np.int32(num_nodes), np.int32(len(source)))),
     )
+    counts = np.int32(num_nodes), np.int32(len(source))
+    arrays = (*ends, probability.astype(np.float32, copy=False), *lists, *counts)
+    return GraphArrays(*jax.device_put(arrays))
 
 
 def with_groups(start: Indices, neighbor: Indices, edge: Indices) -> Adjacency:
@@ -52,7 +53,7 @@ def with_groups(start: Indices, neighbor: Indices, edge: Indices) -> Adjacency:
     first = np.repeat(offset, groups) + GROUP_EDGES * np.arange(groups.sum())
     owner = np.append(np.repeat(node_of_row, groups), np.int32(num_nodes))
     arrays = (start, neighbor, edge, row, owner, np.append(first, start[-1]).astype(np.int32))
-    return Adjacency(*jax.device_put(arrays), degree_bound=int(degree.max(initial=0)))
+    return Adjacency(*[*jax.device_put(arrays), int(degree.max(initial=0))])
 
 
 def _adjacency(

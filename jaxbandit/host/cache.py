@@ -47,7 +47,7 @@ def _look_after(folder: Path, is_own: bool) -> None:
             show(message, *rest, **more)
 
     warnings.filterwarnings("always", _UNREADABLE)
-    warnings.showwarning = heal  # type: ignore[assignment]
+    warnings.showwarning = heal
     if is_own:
         atexit.register(_trim, folder)
 

@@ -70,9 +70,7 @@ class CascadeSampler:
             def search(shared: Any) -> planning.Pilot:
                 numbers = ~np.arange(size)  # which no job's sample has
                 chosen = (2 * np.arange(size) + 1) * sets // (2 * size)
-                found = _from_seeds(
-                    *shared, _Ragged.of(question.seed_sets), chosen, numbers, kernel
-                )
+                found = _from_seeds(shared, _Ragged.of(question.seed_sets), chosen, numbers, kernel)
                 return pilot_of(found) if found else planning.Pilot(kernel.capacity, 0, 0, True)
 
             return on_a_worker(search, (key, prepared(graph, question.model, Frontier.prepare)))
@@ -150,7 +148,7 @@ class CascadeSampler:
 
         def search(shared: Any, kernel: Frontier, pairs: range) -> Any:
             numbers, chosen = np.divmod(np.arange(pairs.start, pairs.stop), len(seed_sets))
-            found = _from_seeds(*shared[:2], seeds, chosen, numbers, kernel)
+            found = _from_seeds(shared, seeds, chosen, numbers, kernel)
 
             def tally() -> Sequence[NDArray]:
                 static = {"kernel": kernel, "nodes": nodes, "by_node": by_node}
@@ -180,7 +178,7 @@ class _Ragged(NamedTuple):
 
 
 def _from_seeds(
-    key: Array, walk: Walk, seeds: _Ragged, chosen: NDArray, numbers: NDArray, kernel: Frontier
+    shared: Any, seeds: _Ragged, chosen: NDArray, numbers: NDArray, kernel: Frontier
 ) -> Visits | None:
     """Search each ``chosen`` set in the sample of that number, if so many seeds fit the queue."""
     length, room = seeds.length[chosen], kernel.capacity - 2 * kernel.block
@@ -190,7 +188,7 @@ def _from_seeds(
     sample = np.repeat(np.arange(len(chosen), dtype=np.int32), length)
     starts: Any = (lengthened(sample, room), lengthened(seeds.node[place], room), np.int32(count))
     numbers = lengthened(numbers.astype(np.int32), kernel.samples)
-    return _search(key, walk, numbers, Seeds(*starts), kernel=kernel)
+    return _search(*shared[:2], numbers, Seeds(*starts), kernel=kernel)
 
 
 @host_jit("kernel")

@@ -19,7 +19,8 @@ def greedy(
     per_cost: bool = False,
 ) -> tuple[NDArray[np.int32], NDArray]:
     """Up to ``k`` items that fit the budget, and their gains. Ties go to the smaller index."""
-    state, chosen, gains = objective.empty(), [], []
+    chosen: list[int] = []
+    state, gains = objective.empty(), []
     price = costs if per_cost and costs is not None else np.broadcast_to(1, len(allowed))
     scores = _Scores(np.where(allowed, objective.gains(state) / price, -np.inf))
     while len(chosen) < k and scores.any_left():

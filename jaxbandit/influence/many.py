@@ -27,7 +27,7 @@ def for_each_graph(
     key: Array,
     graphs: Sequence[Graph],
     distributed: bool,
-    **each: Iterable[Any] | None,
+    **each: Any,
 ) -> list[Result]:
     """``job(key, graph, **own)``, with the graph's own entry of ``each``, and of many keys."""
     listed = {name: _one_each(name, own, graphs) for name, own in each.items() if own is not None}

@@ -80,8 +80,8 @@ class ReverseSampler:
     ) -> "ReverseSampler":
         planning.check_kernel_name(name)
         padding, always = size_class(graph).nodes, np.ones(graph.num_nodes)
-        walk, leaving = prepared(graph, model, _walk_and_leaving)
-        leaving = always if is_plain else np.asarray(leaving)[: graph.num_nodes].astype(float)
+        walk, chance = prepared(graph, model, _walk_and_leaving)
+        leaving = always if is_plain else np.asarray(chance)[: graph.num_nodes].astype(float)
         roots = RootLaw.of(values * leaving, padding)
         given = (crew, key, graph, model, values, is_plain)
         listed = cls(*given, leaving, roots, walk, None, 0)

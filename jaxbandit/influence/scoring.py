@@ -46,7 +46,7 @@ def score(
     if hits is None:
         size = sampler.sets_within(_SHARING_BYTES)
         hits = Hits(sampler.first_hits(SHARING, size, seeds), size)
-    met = np.cumsum(hits.counts)
+    met = np.cumsum(hits.counts, dtype=float)
     reached = met + np.cumsum(sampler.own[seeds]) * (hits.size / sampler.mass)
     if not reached[-1]:  # no set tells the seeds apart
         met = reached = np.arange(1.0, len(seeds) + 1)

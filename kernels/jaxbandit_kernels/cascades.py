@@ -74,7 +74,9 @@ def _cascade(key: Array, graph: GraphArrays, seeds: Array, model: Model) -> Casc
         seeds = without_padding(seeds, graph)
         seeded = bernoulli(stream.child(1).key(), as_chances(seeds, num_nodes))
         follow = _follow if gpu_form() else _follow_in_words
-        time, parent = follow(replace(graph, probability=None), stream.child(2), live, seeded)
+        # Without its probabilities, the graph is shared where only they are mapped.
+        bare = replace(graph, probability=jnp.zeros(0))
+        time, parent = follow(bare, stream.child(2), live, seeded)
         valid = is_valid(graph, model) & are_valid(seeds, num_nodes)
         return Cascade(time <= num_nodes, time, parent, live, valid)
 

@@ -50,11 +50,11 @@ class Visits(NamedTuple):
 
 
 class Seeds(NamedTuple):
-    """The first ``count`` pairs of sample and node start a search. A node may be padding."""
+    """The first ``length`` pairs of sample and node start a search. A node may be padding."""
 
     sample: Array
     node: Array
-    count: Array
+    length: Array
 
 
 class Origins(NamedTuple):
@@ -169,7 +169,7 @@ def search(
         return _Items(place, note | sample % GROUP, group, 0 * sample if count_hops else None)
 
     if isinstance(starts, Seeds):
-        seeds, tail = items(~jnp.clip(starts.node, 0, nowhere), 0, starts.sample), starts.count
+        seeds, tail = items(~jnp.clip(starts.node, 0, nowhere), 0, starts.sample), starts.length
         queue = jax.tree.map(lambda column: pad_rows(column, length + _spare()), seeds)
     else:
         cursor = walk.enter(streams, starts.node, starts.surely)

@@ -39,7 +39,7 @@ def follow_lanes(
 
     # Each binary digit of the times has words for each node.
     no_digits = jnp.zeros((len(digit), *seeded.shape), jnp.uint32)
-    start = (jnp.uint32(1), seeded, seeded, no_digits, jnp.zeros_like(live))
+    start: tuple[Array, ...] = (jnp.uint32(1), seeded, seeded, no_digits, jnp.zeros_like(live))
     _, _, reached, digits, arrived = lax.while_loop(lambda carry: carry[1].any(), step, start)
     time = (unpack_bits(digits).astype(jnp.uint32) << digit[..., None]).sum(0, dtype=jnp.uint32)
     time = jnp.where(unpack_bits(reached), jnp.int32(time), never).reshape(graph.num_nodes, -1)

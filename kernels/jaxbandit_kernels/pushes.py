@@ -86,7 +86,7 @@ class Pushes(NamedTuple):
             queue, count = self._groups_of(checksums != pushed)
             return self._push(live, state, queue, count), checksums, count
 
-        start = (state, jnp.zeros(self.num_rows, jnp.uint32), jnp.int32(1))
+        start: tuple[Array, ...] = (state, jnp.zeros(self.num_rows, jnp.uint32), jnp.int32(1))
         return lax.while_loop(lambda carry: carry[2] > 0, round_, start)[0]
 
     def _checksums(self, state: Array) -> Array:

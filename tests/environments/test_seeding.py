@@ -1,4 +1,5 @@
 import jax
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -70,7 +71,12 @@ TRAP = Graph.from_edges([(0, 1), (0, 2), (0, 3), (4, 5), (5, 6), (6, 7), (7, 8)]
 
 @pytest.mark.parametrize(
     ("oracle", "seed"),
-    [(oracles.exact_seeds(), 4), (oracles.reverse_greedy(), 4), (oracles.degree_discount(), 0)],
+    [
+        (oracles.exact_seeds(), 4),
+        (oracles.reverse_greedy(), 4),
+        (oracles.smoothed_greedy(), 4),
+        (oracles.degree_discount(), 0),
+    ],
 )
 def test_oracles_follow_the_weights_and_break_ties_at_random(oracle, seed):
     problem = influence(TRAP, 1).problem
@@ -104,14 +110,26 @@ def test_an_oracle_of_ones_own_and_rivals_in_any_collection():
     jb.testing.check_policy(jb.policies.cucb(), world)
 
 
-def test_the_default_oracle_is_good_on_a_real_graph(data):
+def share_of_the_best(graph, k, keys):
+    problem = influence(graph, k).problem
+    choose = jax.jit(lambda key: problem.oracle(key, problem, graph.probability, None)[0])
+    seed_sets = [graph.labels[np.asarray(choose(key))] for key in KEYS[:keys]]
+    best = jb.maximize_influence(KEY, graph, k).seeds
+    spreads = jb.estimate_spreads(KEY, graph, [best, *seed_sets])["mean"]
+    return spreads[1:].mean() / spreads[0]
+
+
+def test_the_default_oracle_is_good_on_real_graphs(data):
     graph = jb.read_graph(data / "graphs/hep.txt", undirected=True)
-    problem = influence(TRAP, 1).problem.replace(graph=graph.arrays, exact=None, k=50)
-    seeds = jax.jit(oracles.reverse_greedy().__call__)(KEY, problem, graph.probability, None)[0]
-    found = jb.estimate_spread(
-        KEY, graph, graph.labels[np.asarray(seeds)], samples=4096, kernel="bitparallel"
-    )
-    assert found.mean > 0.9 * 967.3
+    assert share_of_the_best(graph, 50, keys=3) > 0.95
+    facebook = jb.read_graph(data / "graphs/facebook_combined.txt.gz", undirected=True)
+    assert share_of_the_best(facebook.ego(0).with_weights("uniform", KEY), 10, keys=40) > 0.992
+
+
+def test_the_default_oracle_is_not_misled_by_cliques():
+    parts = [*[nx.complete_graph(10)] * 10, nx.star_graph(20), nx.balanced_tree(3, 3)]
+    graph = Graph.from_networkx(nx.disjoint_union_all(parts), weights=0.8)
+    assert share_of_the_best(graph, 3, keys=20) > 0.97
 
 
 @pytest.mark.parametrize(

@@ -73,8 +73,9 @@ def test_opening_builds_nothing(path, graph, monkeypatch):
 def test_other_code_gets_its_own_layout(path, graph, monkeypatch):
     graph.save(path)
     monkeypatch.setattr("inspect.getsource", lambda module: "other code")
-    monkeypatch.setattr(layout, "_BANDS", (layout._Band(1, 8, 2),))
-    assert [band.edge.shape[1:] for band in read_graph(path).outgoing.tiles] == [(8, 2)]
+    monkeypatch.setattr(layout, "_list_order", lambda owner, *_: np.argsort(owner).astype(np.int32))
+    assert (read_graph(path).outgoing.edge[:-1] == np.argsort(np.asarray(graph.source))).all()
+    assert (graph.outgoing.edge[:-1] != np.argsort(np.asarray(graph.source))).any()
 
 
 @pytest.mark.parametrize("labels", [("007", "é\0"), (2**70, -1), (2**63, 1), ((0, "a"), 1.5)])

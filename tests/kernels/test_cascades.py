@@ -67,3 +67,21 @@ def test_no_edges_random_seeds_and_invalid_input():
     assert kernels.cascade(KEYS[0], graph, [0]).valid
     assert not kernels.cascade(KEYS[0], graph.with_probabilities(2), [0]).valid
     assert not kernels.cascade(KEYS[0], graph, [-1]).valid
+
+
+@pytest.mark.parametrize("model", ["ic", "lt"])
+def test_mapped_cascades_are_those_that_each_key_gives_alone(model):
+    edges = np.random.default_rng(0).integers(0, 200, (900, 2))
+    graph, keys = (
+        Graph.from_edges(edges, nodes=range(200)),
+        jax.random.split(jax.random.key(0), 300),
+    )
+
+    def draw(key, scale, seed):
+        weighted = graph.with_probabilities(scale * graph.probability)
+        return kernels.cascade(key, weighted, jnp.array([0, 1, seed]), model=model)
+
+    given = (keys, jnp.linspace(0.5, 1, 300), jnp.arange(300) % 201)
+    mapped, alone = jax.vmap(draw)(*given), jax.lax.map(lambda own: draw(*own), given)
+    assert alone.time[alone.active].max() > 8
+    jax.tree.map(np.testing.assert_array_equal, mapped, alone)

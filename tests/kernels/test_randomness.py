@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from jaxbandit import kernels
-from jaxbandit_kernels.coins import live_words
+from jaxbandit_kernels.coins import Coins
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.models import Intervals
 from jaxbandit_kernels.samplers import to_index
@@ -140,9 +140,27 @@ def test_random_indices_are_even_among_millions():
 def test_unstratified_lanes_are_independent_coins(p):
     edges = 100_000
     intervals = Intervals(jnp.arange(edges), None, jnp.full(edges, p * 2**31, jnp.uint32))
-    words = np.asarray(live_words(Stream.of(KEY), jnp.arange(2), intervals, stratified=False))
+    streams = Stream.of(KEY).child(jnp.arange(2))
+    words = np.asarray(Coins.of(intervals).toss(streams, stratified=False))
     lanes = np.unpackbits(words.view(np.uint8), axis=1).astype(float)
     assert stats.binomtest(int(lanes.sum()), lanes.size, p).pvalue > LEVEL
     correlations = np.corrcoef(lanes.T)[np.triu_indices(64, 1)] * edges**0.5
     assert abs(correlations).max() < 5
     assert lanes.sum(axis=1).var() == pytest.approx(64 * p * (1 - p), rel=0.03)
+
+
+@pytest.mark.parametrize("p", [0.01, 0.3])
+def test_stratified_coins_are_independent_across_edges_and_words(p):
+    edges, count = 256, 40_000
+    intervals = Intervals(jnp.arange(edges), None, jnp.full(edges, p * 2**31, jnp.uint32))
+    streams = Stream.of(KEY).child(jnp.arange(count))
+    words = np.asarray(Coins.of(intervals).toss(streams, stratified=True))
+    assert set(np.bitwise_count(words).ravel()) == {int(32 * p), int(32 * p) + 1}
+    for lane in (0, 13, 31):
+        live = (words >> lane & 1).astype(float)
+        assert stats.binomtest(int(live.sum()), live.size, p).pvalue > LEVEL
+        assert abs(np.corrcoef(live)[np.triu_indices(edges, 1)]).max() * count**0.5 < 6.5
+        assert live.sum(axis=0).var() == pytest.approx(edges * p * (1 - p), rel=0.03)
+        assert live.reshape(edges, -1, 100).sum(axis=2).var() == pytest.approx(
+            100 * p * (1 - p), rel=0.03
+        )
