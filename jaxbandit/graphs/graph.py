@@ -150,8 +150,8 @@ class Graph(GraphArrays):
             probability, origin = weighting.given_array(rule, self.num_edges), "given array"
             weighting.check_probabilities(probability, origin, self.raw_edges().where)
         provenance = dataclasses.replace(self.about.provenance, weights=origin)
-        graph = self.with_probabilities(probability)
-        return dataclasses.replace(graph, about=About(self.labels, provenance))
+        placed = jax.device_put(np.asarray(probability, np.float32))
+        return dataclasses.replace(self, probability=placed, about=About(self.labels, provenance))
 
     def ego(self, label: Hashable) -> "Graph":
         """The edges among a node's neighbours, with their probabilities and no isolated nodes."""

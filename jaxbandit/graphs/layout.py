@@ -1,5 +1,7 @@
 """Lays edges out as the kernels' padded arrays, in time and memory linear in the edges."""
 
+from typing import Any
+
 import jax
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +55,8 @@ def with_groups(start: Indices, neighbor: Indices, edge: Indices) -> Adjacency:
     first = np.repeat(offset, groups) + GROUP_EDGES * np.arange(groups.sum())
     owner = np.append(np.repeat(node_of_row, groups), np.int32(num_nodes))
     arrays = (start, neighbor, edge, row, owner, np.append(first, start[-1]).astype(np.int32))
-    return Adjacency(*[*jax.device_put(arrays), int(degree.max(initial=0))])
+    fields: list[Any] = [*jax.device_put(arrays), int(degree.max(initial=0))]
+    return Adjacency(*fields)
 
 
 def _adjacency(

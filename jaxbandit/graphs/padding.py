@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit.graphs.layout import MAX_EDGES, MAX_NODES
 from jaxbandit.host.errors import InputError, whole_number
+from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.graph import GROUP_EDGES, Adjacency, GraphArrays
 
 
@@ -22,14 +23,19 @@ class Size(NamedTuple):
 
 # A CPU's loops end at the true counts, and a GPU needs milliseconds for the largest of these.
 SMALL, MEDIUM, LARGE = Size(2**10, 2**14), Size(2**14, 2**18), Size(2**17, 2**20)
+# The GPU's form works on all the padding, which takes long where a CPU runs that form.
+_TINY = Size(2**4, 2**6)
 
 
 def size_class(graph: GraphArrays) -> Size:
     """The shape in which the host's programs take the graph."""
-    for size in (SMALL, MEDIUM, LARGE):
-        if size.holds(graph):
+    return class_of(Size(graph.num_nodes, graph.num_edges))
+
+
+def class_of(counts: Size) -> Size:
+    for size in (_TINY, SMALL, MEDIUM, LARGE)[not gpu_form() :]:
+        if counts.nodes <= size.nodes and counts.edges <= size.edges:
             return size
-    counts = (graph.num_nodes, graph.num_edges)
     return Size(*(padded_length(max(pair)) for pair in zip(counts, LARGE, strict=True)))
 
 

@@ -9,6 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
+from jaxbandit.graphs.padding import Size, class_of
 from jaxbandit.graphs.pieces import gather
 from jaxbandit.host.errors import InputError, unknown
 from jaxbandit_kernels import samplers
@@ -52,10 +53,12 @@ def apply_rule(rule: Weights, target: NDArray, key: Array | None) -> tuple[NDArr
         return 1 / gather(np.bincount(target).astype(np.float32), target), RULES[rule]
     if key is None:
         raise InputError(f"weights={rule!r} are random: pass key=jax.random.key(0) as well")
+    # A draw follows the edge's number, so one compiled length serves a whole size class.
+    shape = (class_of(Size(0, len(target))).edges,)
     if rule == "trivalency":
-        level = np.asarray(samplers.randint(key, target.shape, 3))
+        level = np.asarray(samplers.randint(key, shape, 3))[: len(target)]
         return np.array([0.1, 0.01, 0.001], np.float32)[level], RULES[rule]
-    return np.asarray(0.1 * samplers.uniform(key, target.shape)), RULES[rule]
+    return 0.1 * np.asarray(samplers.uniform(key, shape))[: len(target)], RULES[rule]
 
 
 def given_array(weights: Weights, num_edges: int) -> NDArray:

@@ -21,6 +21,7 @@ from jaxbandit.influence.prepared import prepared
 from jaxbandit.influence.searches import Searcher, pilot_of
 from jaxbandit_kernels.arrays import WORD_BITS
 from jaxbandit_kernels.bitparallel import Sweep
+from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.frontier import Seeds, Visits
 from jaxbandit_kernels.hashing import Stream
 from jaxbandit_kernels.models import Model
@@ -117,6 +118,9 @@ class CascadeSampler:
         """A task is a batch of samples for some of the sets, which share its coins."""
         kernel, (model, seed_sets, _, by_node) = self.search, self.question
         assert isinstance(kernel, BitParallel)
+        if gpu_form() and self.drawn:  # a further stretch may be far longer than the first
+            wanted, memory = planning.in_few_sizes(stop - self.drawn, 2**11), self.crew.memory
+            kernel = planning.plan_sweeps(self.graph, wanted, memory, stratified=kernel.stratified)
         together = min(-(-len(seed_sets) // self.crew.workers), WORD_BITS)
         firsts, parts = range(self.drawn, stop, kernel.samples), -(-len(seed_sets) // together)
 
@@ -184,6 +188,7 @@ def _from_seeds(
     length, room = seeds.length[chosen], kernel.capacity - 2 * kernel.block
     if (count := int(length.sum())) > room:
         return None
+    room = min(room, planning.in_few_sizes(count, 2**17))
     place = np.repeat(seeds.start[chosen] + length - np.cumsum(length), length) + np.arange(count)
     sample = np.repeat(np.arange(len(chosen), dtype=np.int32), length)
     starts: Any = (lengthened(sample, room), lengthened(seeds.node[place], room), np.int32(count))

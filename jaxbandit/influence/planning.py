@@ -130,7 +130,7 @@ def frontier_of(capacity: int) -> Frontier:
 def longer(kernel: Frontier) -> Frontier:
     if kernel.capacity >= _MAX_CAPACITY:
         raise InputError("the cascades outgrew the frontier's queue: use the bitparallel kernel")
-    return frontier_of(8 * kernel.capacity)
+    return frontier_of(kernel.capacity * (8 if kernel.capacity < 2**23 else 2))
 
 
 def plan_frontier(work: Work, samples: int, memory: int) -> tuple[Frontier, int]:
@@ -141,7 +141,9 @@ def plan_frontier(work: Work, samples: int, memory: int) -> tuple[Frontier, int]
     else:  # enough cascades at once to keep the blocks full, however deep each one is
         wanted = min(max(_BLOCK * work.depth / 2, 8 * room), samples * room)
     kernel = frontier_of(_LEAST_CAPACITY)
-    while kernel.capacity < wanted and 8 * kernel.capacity * _BYTES_PER_ITEM <= memory:
+    while kernel.capacity < min(wanted, _GPU_CAPACITY):
+        if longer(kernel).capacity * _BYTES_PER_ITEM > memory:
+            break
         kernel = longer(kernel)
     return kernel, min(max(int(kernel.capacity / room), 1), kernel.samples)
 

@@ -5,7 +5,7 @@ import pytest
 
 import jaxbandit as jb
 from jaxbandit import Graph, InputError, kernels
-from jaxbandit.graphs.padding import LARGE, size_class
+from jaxbandit.graphs.padding import LARGE, Size, class_of
 
 KEY = jax.random.key(0)
 # A hub with relays, no edges at all, and the most nodes with fewer than the most edges.
@@ -84,9 +84,6 @@ def test_a_stack_has_the_true_counts_and_can_be_given_its_shapes():
 
 
 def test_a_large_graph_is_padded_by_at_most_a_quarter():
-    class Shape(tuple):
-        num_nodes, num_edges = property(lambda own: own[0]), property(lambda own: own[1])
-
     for shape in np.random.default_rng(0).integers(LARGE, (10**7, 10**8), (200, 2)).tolist():
-        ratios = np.divide(size_class(Shape(shape)), shape)
+        ratios = np.divide(class_of(Size(*shape)), shape)
         assert ((ratios >= 1) & (ratios <= 1.25)).all()

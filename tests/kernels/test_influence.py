@@ -97,7 +97,7 @@ def test_intervals_cover_95_percent(tiny, kernel, model, samples):
 @each_kernel
 @each_model
 def test_hubs_of_every_size_match_networkx(kernel, model):
-    """Certain edges make the answer a plain search, through every band of tiles."""
+    """Certain edges make the answer a plain search, through lists of every length."""
     rng = np.random.default_rng(2)
     hubs = np.repeat(np.arange(8), [900, 400, 257, 256, 90, 17, 16, 3])
     spokes = np.column_stack([rng.integers(8, 1500, len(hubs)), hubs])
