@@ -6,6 +6,7 @@ import functools
 import os
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future
 from typing import Any, TypeVar
@@ -26,7 +27,7 @@ if jax.__version_info__ < (0, 12):
 _CPU_OPTIONS = {"xla_disable_hlo_passes": ",".join(_UNWANTED_PASSES)}
 _CPU_MEMORY = 4 * 2**30
 _UNKNOWN_MEMORY = 8 * 2**30
-_GRACE = 0.5  # seconds
+_GRACE = 1.2  # seconds
 
 _worker = threading.local()
 
@@ -169,11 +170,15 @@ def map_over_workers(
             future.cancel()
         for _ in threads:
             waiting.put(None)
-        for thread in threads:
-            if waits:
-                thread.join()
-            else:  # a compiled call that returns while Python shuts down would abort it
-                atexit.register(thread.join, _GRACE / len(threads))
+        if waits:
+            _join(threads)
+        else:  # a compiled call that returns while Python shuts down would abort it
+            atexit.register(_join, threads, time.monotonic() + _GRACE)
+
+
+def _join(threads: list[threading.Thread], deadline: float | None = None) -> None:
+    for thread in threads:
+        thread.join(deadline and max(deadline - time.monotonic(), 0))
 
 
 def _placed(shared: Any, device: Any) -> Any:

@@ -112,7 +112,8 @@ def opim_c(task: Task) -> Choice:
             # Seeds cover more of the pool that chose them than they will of a larger one.
             needed = min(1.1 * size * wanted / max(picks.covered, 1), affordable)
             continue
-        ratio, hits = _certificate(task, picks, a)
+        checks = min(size, max(sampler.sets_within(_CHECKING_BYTES), size // 3))
+        ratio, hits = _certificate(task, picks, checks, a)
         if size >= sizes.last and constraint.costs is None:
             ratio = max(ratio, goal)
         if ratio >= goal or size >= sizes.last:
@@ -170,7 +171,7 @@ def on_fixed_samples(task: Task, *, lazy: bool) -> Choice:
     default = min(_FIXED_SAMPLES, task.sampler.sets_within(MAX_POOL_BYTES))
     size = checked_size(task.sampler, task.samples or default)
     picks = _greedy_on(Pool(task.sampler).grow(size), task.constraint, lazy)
-    ratio, hits = _certificate(task, picks, math.log(2 / task.delta))
+    ratio, hits = _certificate(task, picks, size, math.log(2 / task.delta))
     return Choice(picks.seeds, ratio, size, hits=hits)
 
 
@@ -213,7 +214,7 @@ def _greedy_on(pool: Pool, constraint: Constraint, lazy: bool = True) -> _Picks:
         return _Picks(*constraint.select(objective, lazy=lazy), objective, pool.samples)
 
 
-def _certificate(task: Task, picks: _Picks, a: float) -> tuple[float, Hits]:
+def _certificate(task: Task, picks: _Picks, checks: int, a: float) -> tuple[float, Hits]:
     """A bound on the seeds' share of the best spread that fails with probability ``2 exp(-a)``."""
     sampler, (seeds, gains, objective, size) = task.sampler, picks
     lengths = np.unique(np.linspace(0, len(seeds), _PREFIXES).round()).astype(int)
@@ -224,7 +225,6 @@ def _certificate(task: Task, picks: _Picks, a: float) -> tuple[float, Hits]:
             further = objective.gains(state)
             further[seeds[:end]] = 0
             most = min(most, gains[:end].sum() + task.constraint.most_gain(further))
-    checks = min(size, max(sampler.sets_within(_CHECKING_BYTES), size // 3))
     hits = Hits(sampler.first_hits(CHECKING, checks, seeds), checks)
     own = objective.own[seeds].sum() / size
     least = own + bounds.lower_count(hits.counts.sum(), a) / checks

@@ -70,7 +70,8 @@ def _one_each(name: str, given: Any, graphs: Sequence[Graph]) -> list[Any]:
 
 
 def _keys(key: Array, graphs: Sequence[Graph]) -> list[Array]:
-    if isinstance(key, Array) and jax.random.key_data(key).ndim == 2:
+    is_typed = isinstance(key, Array) and jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key)
+    if isinstance(key, Array) and key.ndim == 2 - is_typed:
         return _one_each("an array of keys", key, graphs)
     key_words(key)
     return [key] * len(graphs)

@@ -159,6 +159,8 @@ def maximize_influence(  # type: ignore[misc]
     crew = Crew.of(distributed, key_words(key), edges_of(graph), job)
     reachable = 1 if candidates is None else _reachable(graph, allowed)
     reach = root_values(graph, worth) * reachable
+    if not reach.any():
+        raise InputError("the candidates can reach no node with a positive value")
     sampler = ReverseSampler.start(crew, key, graph, model, reach, is_plain=False)
     samples = None if samples is None else checked_size(sampler, samples)
     task = Task(sampler, constraint, values is not None, eps, delta, samples)

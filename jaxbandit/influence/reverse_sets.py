@@ -39,7 +39,7 @@ from jaxbandit_kernels.tallies import BitParallel, Frontier
 from jaxbandit_kernels.walks import ReverseWalk, reverse_walk
 
 # Each pool has draws of its own. Cascades from the same key have the number 0.
-CHOOSING, CHECKING, SCORING, SHARING, _PILOT = range(1, 6)
+CHOOSING, CHECKING, SCORING, SHARING, _PILOT, SIZING = range(1, 7)
 
 # Most sets are tiny and a few are huge, so a pilot needs many of them.
 _PILOT_SETS = 2048

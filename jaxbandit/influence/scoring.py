@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from jaxbandit.graphs.padding import MEDIUM, SMALL, lengthened, size_class
 from jaxbandit.influence.cascades import CascadeSampler, Question
 from jaxbandit.influence.planning import SMALL_WORDS, sweep_items
-from jaxbandit.influence.reverse_sets import SCORING, SHARING, ReverseSampler, by_set
+from jaxbandit.influence.reverse_sets import SCORING, SHARING, SIZING, ReverseSampler, by_set
 from jaxbandit_kernels.arrays import WORD_BITS
 from jaxbandit_kernels.frontier import Visits
 from jaxbandit_kernels.tallies import MIN_STRATIFIED_SAMPLES, STRATIFIED_WORDS
@@ -42,7 +42,10 @@ def score(
     The whole spread gets the precise estimate. The ``hits`` only share it out among the seeds.
     ``is_plain`` says that all nodes count alike, and that all could have been seeds.
     """
-    spread, stderr = _by_cascades(sampler, seeds, is_plain) or _by_reverse_sets(sampler, seeds)
+    # Cascades may miss a rare way to a large value, unless its node could have been a seed.
+    forward = _by_cascades(sampler, seeds) if is_plain else None
+    backward = _by_listed_sets if sampler.is_listed else _by_packed_sets
+    spread, stderr = forward or backward(sampler, seeds)
     if hits is None:
         size = sampler.sets_within(_SHARING_BYTES)
         hits = Hits(sampler.first_hits(SHARING, size, seeds), size)
@@ -61,18 +64,15 @@ def score(
     )
 
 
-def _by_cascades(
-    sampler: ReverseSampler, seeds: NDArray[np.int32], is_plain: bool
-) -> tuple[float, float] | None:
+def _by_cascades(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple[float, float] | None:
     """Stratified cascades, unless listed reverse sets are the better way.
 
-    They are where a first batch of cascades costs too much, or shows that too many are needed. And
-    cascades may miss a rare way to a large value, unless its node could have been a seed.
+    They are where a first batch of cascades costs too much, or shows that too many are needed.
     """
     graph = sampler.graph
-    if sampler.is_listed and not (is_plain and MEDIUM.holds(graph)):
+    if sampler.is_listed and not MEDIUM.holds(graph):
         return None
-    question = Question(sampler.model, [seeds], None if is_plain else sampler.values)
+    question = Question(sampler.model, [seeds], None)
     wanted = MIN_STRATIFIED_SAMPLES
     cascades = CascadeSampler.start(sampler.crew, sampler.key, graph, question, wanted)
     batch = WORD_BITS * (SMALL_WORDS if SMALL.holds(graph) else STRATIFIED_WORDS)
@@ -87,7 +87,16 @@ def _by_cascades(
     return spread, stderr
 
 
-def _by_reverse_sets(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple[float, float]:
+def _by_packed_sets(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple[float, float]:
+    most = _plain_sets(sampler)
+    trial = max(most // 256, 256)
+    missed = 1 - sampler.first_hits(SIZING, trial, seeds).sum() / (trial + 1)
+    size = int(max(min(missed / max(1 - missed, 1e-9) / _ERROR**2, most), trial))
+    share = sampler.first_hits(SCORING, size, seeds).sum() / size
+    return sampler.mass * share, sampler.mass * math.sqrt(share * (1 - share) / size)
+
+
+def _by_listed_sets(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple[float, float]:
     """Sets stop at the seeds, and count for the chance that a seed's edge enters them.
 
     That leaves the last hop, which has most of the variance, to a formula. Under IC the hazards of
@@ -124,7 +133,7 @@ def _by_reverse_sets(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple
         squares += ((found[::2] - found[1::2]) ** 2).sum() + np.ptp(found) ** 2
         drawn, total = sets.stop, total + found.sum()
         spread, stderr = sure + stopped.mass * total / drawn, stopped.mass * squares**0.5 / drawn
-        wanted = _samples_needed(sampler, spread, stderr, drawn)
+        wanted = _samples_needed(sampler, spread, stderr, drawn, unseen=stopped.mass)
     return spread, stderr
 
 
@@ -134,8 +143,13 @@ def _plain_sets(sampler: ReverseSampler) -> int:
     return int(_PLAIN_BYTES / 4 / (2 + sampler.items * sampler.drawn_share))
 
 
-def _samples_needed(sampler: ReverseSampler, spread: float, stderr: float, drawn: int) -> int:
+def _samples_needed(
+    sampler: ReverseSampler, spread: float, stderr: float, drawn: int, unseen: float = 0
+) -> int:
+    """Enough for the error, and for one more sample of the value ``unseen`` to lie within it."""
     most = max(_plain_sets(sampler), 256)
     plain = math.sqrt(spread * max(sampler.values.sum() - spread, 0) / most)
-    aim = _MARGIN * max(_ERROR * spread, plain)
-    return drawn if stderr <= aim else int(min(1.05 * drawn * (stderr / aim) ** 2, 2 * most))
+    if not (aim := _MARGIN * max(_ERROR * spread, plain)):
+        return most
+    needed = max(drawn * (stderr / aim) ** 2, unseen / aim)
+    return drawn if needed <= drawn else int(min(1.05 * needed, 2 * most))

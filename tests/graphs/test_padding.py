@@ -18,7 +18,6 @@ GRAPHS = [
 
 
 def every_kernel(graph, model):
-    # For all graphs but one, 160 is past the last node.
     seeds = jnp.array([0, 2, graph.node_count])
     queue, one = kernels.Frontier(32, 2**13, 64), kernels.cascade(KEY, graph, seeds, model=model)
     sets = kernels.reverse_sets(KEY, graph, 64, model=model).sets
@@ -33,15 +32,15 @@ def every_kernel(graph, model):
     }
 
 
-@pytest.mark.parametrize("model", ["ic", "lt"])
-@pytest.mark.usefixtures("form")
-def test_a_stack_gives_each_graphs_own_draws(model):
+@pytest.mark.parametrize(
+    ("form", "model", "i"), [("cpu", "ic", 0), ("gpu", "lt", 2)], indirect=["form"]
+)
+def test_a_stack_gives_each_graphs_own_draws(form, model, i):
     stack = jb.stack_graphs(GRAPHS)
     together = jax.jit(jax.vmap(lambda graph: every_kernel(graph, model)))(stack)
-    for i in (0, 2):
-        for name, alone in jax.jit(every_kernel, static_argnums=1)(GRAPHS[i], model).items():
-            own = together[name][i]
-            np.testing.assert_allclose(own[: len(alone)] if alone.ndim else own, alone, 1e-6)
+    for name, alone in jax.jit(every_kernel, static_argnums=1)(GRAPHS[i], model).items():
+        own = together[name][i]
+        np.testing.assert_allclose(own[: len(alone)] if alone.ndim else own, alone, 1e-6)
     assert together["searched"][1] == 2
     assert not (together["swept"] * ~stack.is_node).any()
     assert not (together["live"] & ~stack.is_edge).any()

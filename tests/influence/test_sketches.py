@@ -69,6 +69,19 @@ def test_a_value_out_of_reach_costs_nothing(whale, parent):
     assert best.samples < 50_000
 
 
+def test_a_rare_way_to_many_nodes_is_seen():
+    star = [(1, leaf, 1.0) for leaf in range(2, 1000)]
+    graph = Graph.from_edges([(0, 1, 3e-4), *star, *[(v, u, p) for u, v, p in star]])
+    best = jb.maximize_influence(KEY, graph, 1, candidates=[0], algorithm="celf", samples=64)
+    assert 0 < abs(best.spread - 1.2997) < 4 * best.stderr < 0.2
+
+
+def test_candidates_that_reach_no_value_are_refused():
+    graph = Graph.from_edges([(0, 1), (3, 4)])
+    with pytest.raises(jb.InputError, match="can reach no node with a positive value"):
+        jb.maximize_influence(KEY, graph, 1, candidates=[0], values={4: 1})
+
+
 def test_a_tiny_best_spread_needs_few_sets():
     edges = [(0, i) for i in range(1, 31)] + [(i, i + 1) for i in range(100, 3000, 2)]
     graph = Graph.from_edges(edges, nodes=range(16_000), weights=0.01)
