@@ -25,6 +25,7 @@ _MARGIN = 0.95
 # About what reverse sets take for that error, in items of the frontier.
 _USUAL_ITEMS = 2**23
 _FIRST_BYTES, _SHARING_BYTES = 2**23, 2**23
+_SHARING_SETS = 2**18
 
 
 class Hits(NamedTuple):
@@ -47,7 +48,7 @@ def score(
     backward = _by_listed_sets if sampler.is_listed else _by_packed_sets
     spread, stderr = forward or backward(sampler, seeds)
     if hits is None:
-        size = sampler.sets_within(_SHARING_BYTES)
+        size = min(sampler.sets_within(_SHARING_BYTES), _SHARING_SETS)
         hits = Hits(sampler.first_hits(SHARING, size, seeds), size)
     met = np.cumsum(hits.counts, dtype=float)
     reached = met + np.cumsum(sampler.own[seeds]) * (hits.size / sampler.mass)
@@ -89,7 +90,7 @@ def _by_cascades(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple[flo
 
 def _by_packed_sets(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple[float, float]:
     most = _plain_sets(sampler)
-    trial = max(most // 256, 256)
+    trial = min(max(most // 256, 256), 2**14)
     missed = 1 - sampler.first_hits(SIZING, trial, seeds).sum() / (trial + 1)
     size = int(max(min(missed / max(1 - missed, 1e-9) / _ERROR**2, most), trial))
     share = sampler.first_hits(SCORING, size, seeds).sum() / size

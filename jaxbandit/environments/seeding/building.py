@@ -145,7 +145,10 @@ def _reference(
             key, problem.replace(oracle=ReverseGreedy(samples)), graph.probability, rivals
         )
         return seeds, None, f"greedy seeds on {samples:,} reverse sets of the true probabilities"
-    best = maximize_influence(key, graph, problem.k, model=problem.model, distributed=False)
+    options: dict[str, Any] = {"model": problem.model, "distributed": False}
+    best = maximize_influence(key, graph, problem.k, **options)
+    if not best.notes:  # what these seeds fall short by is missing from every round's regret
+        best = maximize_influence(key, graph, problem.k, samples=6 * best.samples, **options)
     seeds = problem.masked(jax.device_put(graph.indices(best.seeds)))[None]
     return seeds, None, "OPIM-C's seeds for the true probabilities"
 
