@@ -181,11 +181,9 @@ def sweep_items(graph: GraphArrays, reached: float, *, stratified: bool, hops: i
 
 def _sweeps_win_on_cpu(graph: GraphArrays, demand: Demand, work: Work, hops: int) -> bool:
     items = work.items * demand.searched
-    # A step takes a whole block's time, however few items it has.
-    steps = work.depth * _BLOCK / min(demand.samples, _BLOCK) if hops >= _DEEP else 0
     sweeps = sweep_items(graph, items, stratified=demand.stratified, hops=hops)
     # One batch of sweeps keeps only one core busy.
-    return max(items, steps) > sweeps * (1 + (demand.samples <= WORD_BITS * INDEPENDENT_WORDS))
+    return items > sweeps * (1 + (demand.samples <= WORD_BITS * INDEPENDENT_WORDS))
 
 
 def _sweeps_win_on_gpu(graph: GraphArrays, demand: Demand, work: Work, hops: int) -> bool:

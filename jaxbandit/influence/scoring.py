@@ -85,7 +85,9 @@ def _by_cascades(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple[flo
         # LT's cascades are about twice as deep.
         if sampler.is_listed and left * (1 + (sampler.model == "lt")) > _USUAL_ITEMS:
             return None
-    return spread, stderr
+    # Stratified words can all agree though the outcome is uncertain. The next one might not.
+    is_certain = np.isin(np.asarray(graph.probability), (0, 1)).all()
+    return spread, stderr if is_certain else max(stderr, spread / cascades.drawn)
 
 
 def _by_packed_sets(sampler: ReverseSampler, seeds: NDArray[np.int32]) -> tuple[float, float]:

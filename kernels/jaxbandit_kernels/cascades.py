@@ -81,7 +81,9 @@ def _cascade(key: Array, graph: GraphArrays, seeds: Array, model: Model) -> Casc
         return Cascade(time <= num_nodes, time, parent, live, valid)
 
     together = WORD_BITS * (CPU_WORDS if graph.num_edges <= _CACHED_EDGES else 1)
-    return (draw if gpu_form() else few_at_a_time(draw, together))(key, graph, seeds)
+    if gpu_form() or not graph.num_edges:
+        return draw(key, graph, seeds)
+    return few_at_a_time(draw, together)(key, graph, seeds)
 
 
 def _follow(graph: GraphArrays, lots: Stream, live: Array, seeded: Array) -> tuple[Array, Array]:

@@ -27,7 +27,7 @@ from jaxbandit_kernels.arrays import (
 )
 from jaxbandit_kernels.forms import gpu_form
 from jaxbandit_kernels.hashing import GOLDEN, Stream, mix
-from jaxbandit_kernels.segments import count_by, reduce_by
+from jaxbandit_kernels.segments import reduce_by
 from jaxbandit_kernels.walks import NOTE_MASK, Walk
 
 MAX_SAMPLES = 2**24
@@ -198,12 +198,17 @@ def search(
 
 def sums_by_sample(found: Visits, values: Array, samples: int) -> Array:
     """``[samples]``: the total of the values ``[num_nodes]`` that each sample reached."""
-    sample = materialize(jnp.where(found.node < len(values), found.sample, samples))
-    value = materialize(take(values, found.node))
-    # A long float32 sum stalls, but the sum of what is left beside its rough mean does not.
-    count = count_by(sample, samples)
-    mean = reduce_by("add", value, sample, samples) / jnp.maximum(count, 1)
-    return mean * count + reduce_by("add", value - take(mean, sample), sample, samples)
+    is_visit = found.node < len(values)
+    value = materialize(jnp.where(is_visit, take(values, found.node), 0))
+    if gpu_form():
+        return reduce_by("add", value, jnp.where(is_visit, found.sample, samples), samples)
+    # A long float32 sum would stall, so each stretch gets totals of its own, twice over.
+    place, used = jnp.arange(len(value) + samples, dtype=jnp.int32), found.sample.max() + 1
+    stretch, sample = materialize((lax.div(place, used), lax.rem(place, used)))
+    own = lax.div(place[: len(value)], jnp.maximum(used, 1024)) * used + found.sample
+    for group in (own, (stretch >> 6) * used + sample):
+        value = reduce_by("add", value, materialize(group), len(place))
+    return reduce_by("add", value, sample, samples)
 
 
 def _spare() -> int:
