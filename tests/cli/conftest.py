@@ -9,7 +9,7 @@ from jaxbandit.cli import app
 def command(capsys, monkeypatch, tmp_path):
     """Run a command line in an empty folder. Returns its standard output and standard error."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(app, "_keep_compiled_code", lambda: None)
+    monkeypatch.setattr(app, "enable_cache", lambda: None)
 
     def run(*arguments, fails=False):
         monkeypatch.setattr(sys, "argv", ["jaxbandit", *map(str, arguments)])
