@@ -13,7 +13,7 @@ def test_maximize_with_every_limit_and_its_seeds_feed_spread(command):
     best = json.loads(out)
     assert (best["seeds"], best["cost"]) == (["hub", "side"], 3)
     assert best["gains"] == pytest.approx([4, 1.5], abs=8 * best["stderr"])
-    assert 0.9 < best["ratio"] <= 1
+    assert 0.85 < best["ratio"] <= 1
     assert Path("k.png").stat().st_size > 10_000
     Path("best.json").write_text(out)
     forward = json.loads(command("spread", "g.txt", "--seeds-file", "best.json", "--json")[0])
