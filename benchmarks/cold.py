@@ -1,11 +1,7 @@
 """A whole command from a cold start: 10,000 cascades on Epinions, from the compressed file."""
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 from benchmarks import harness
@@ -30,11 +26,6 @@ def run(data: Path | None) -> list[Table]:
 
 
 def _command(cache: str, *arguments: str) -> Timing:
-    settings = {"JAX_COMPILATION_CACHE_DIR": cache, "PYTHONPATH": os.pathsep.join(sys.path)}
-    # This process holds a GPU's memory already, if there is one.
-    settings["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    began = time.perf_counter()
-    command = [sys.executable, "-m", *arguments]
-    done = subprocess.run(command, env=os.environ | settings, capture_output=True, check=True)
-    seconds, found = time.perf_counter() - began, json.loads(done.stdout)
+    seconds, output = harness.in_new_process("-m", *arguments, cache=cache)
+    found = json.loads(output)
     return Timing(Answer(found["mean"], found["stderr"], 1), seconds, seconds)

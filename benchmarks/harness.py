@@ -3,8 +3,12 @@
 import dataclasses
 import importlib.util
 import math
+import os
 import platform
+import resource
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -130,6 +134,23 @@ class Table:
                 mean = statistics.geometric_mean(ratios)
                 print(f"{name}: geometric mean {_cell(mean)}, worst {_cell(min(ratios))}")
         return self
+
+
+def in_new_process(*arguments: str, cache: str) -> tuple[float, str]:
+    """The seconds that Python takes with these arguments, and what it prints."""
+    settings = {"JAX_COMPILATION_CACHE_DIR": cache, "PYTHONPATH": os.pathsep.join(sys.path)}
+    # This process holds a GPU's memory already, if there is one.
+    settings["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    began, command = time.perf_counter(), [sys.executable, *arguments]
+    done = subprocess.run(command, env=os.environ | settings, capture_output=True, check=True)
+    return time.perf_counter() - began, done.stdout.decode()
+
+
+def peak_gib() -> float:
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**30
+    # On Linux, getrusage would start from the parent's peak.
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 2**20
 
 
 def is_installed(package: str) -> bool:

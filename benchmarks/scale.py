@@ -4,8 +4,6 @@ Each job runs in a process of its own, from the text file, and its times include
 """
 
 import multiprocessing
-import resource
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,7 +18,7 @@ from pyarrow import csv
 
 import jaxbandit as jb
 from benchmarks import harness
-from benchmarks.harness import Table
+from benchmarks.harness import Table, peak_gib
 from benchmarks.spread import time_numba
 from jaxbandit.graphs.reading.formats import read_raw_edges
 
@@ -49,15 +47,8 @@ class _Steps(list[dict[str, Any]]):
         began = time.perf_counter()
         result = jax.block_until_ready(call())
         seconds = time.perf_counter() - began
-        self.append({"step": name, "seconds": seconds, "peak GiB so far": _peak_gib()})
+        self.append({"step": name, "seconds": seconds, "peak GiB so far": peak_gib()})
         return result
-
-
-def _peak_gib() -> float:
-    if sys.platform == "darwin":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**30
-    # On Linux, getrusage would start from the parent's peak.
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 2**20
 
 
 def _write(path: Path, nodes: int, edges: int) -> None:

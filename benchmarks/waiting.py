@@ -1,9 +1,7 @@
 """What a user waits for: whole commands, many small graphs, and jobs that should cost little."""
 
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,7 +13,7 @@ import jax
 import numpy as np
 
 import jaxbandit as jb
-from benchmarks.harness import Table
+from benchmarks.harness import Table, in_new_process, peak_gib
 
 TURNS = 3
 _BARE = "import jax, pandas; jax.devices()"
@@ -25,7 +23,7 @@ def run(data: Path | None) -> list[Table]:
     table = Table("In a fresh process, compiling included")
     for job in JOBS:
         if data or "Epinions" not in job:
-            output = _python("-m", __name__, job, str(data), cache="")[1]
+            output = in_new_process("-m", __name__, job, str(data), cache="")[1]
             table.add({"job": job} | json.loads(output))
     return [table, _commands(data / "graphs")] if data else [table]
 
@@ -88,11 +86,11 @@ def _commands(graphs: Path) -> Table:
             for file in ("facebook_combined.txt.gz", "hep.txt")
         )
         with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryDirectory() as cache:
-            first = _python(*own, cache=empty)[0]
-            _python(*other, cache=cache)
+            first = in_new_process(*own, cache=empty)[0]
+            in_new_process(*other, cache=cache)
             before = set(Path(cache).iterdir())
             turns = [
-                [_python(*command, cache=cache)[0] for command in (own, ("-c", _BARE))]
+                [in_new_process(*command, cache=cache)[0] for command in (own, ("-c", _BARE))]
                 for _ in range(TURNS)
             ]
             compiles = len(set(Path(cache).iterdir()) - before)
@@ -100,15 +98,6 @@ def _commands(graphs: Path) -> Table:
         row = {"command": name, "no cache s": first, "warm s": ours, "compiles": compiles}
         table.add(row | {"JAX and pandas alone s": bare, "ratio": ours / bare})
     return table
-
-
-def _python(*arguments: str, cache: str) -> tuple[float, str]:
-    """The seconds that a new process takes, and what it prints."""
-    settings = {"JAX_COMPILATION_CACHE_DIR": cache, "PYTHONPATH": os.pathsep.join(sys.path)}
-    settings["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    began, command = time.perf_counter(), [sys.executable, *arguments]
-    done = subprocess.run(command, env=os.environ | settings, capture_output=True, check=True)
-    return time.perf_counter() - began, done.stdout.decode()
 
 
 def main(job: str, data: str) -> None:
@@ -120,8 +109,7 @@ def main(job: str, data: str) -> None:
     spread = float(np.mean(call()))
     found = {"seconds": time.perf_counter() - began, "spread": spread}
     found["compiles"] = sum(event.endswith("backend_compile_duration") for event in events)
-    peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
-    print(json.dumps(found | {"peak GiB": int(peak) / 2**20}))
+    print(json.dumps(found | {"peak GiB": peak_gib()}))
 
 
 if __name__ == "__main__":

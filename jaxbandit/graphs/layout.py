@@ -34,13 +34,18 @@ def lay_out(num_nodes: int, source: Indices, target: Indices, probability: NDArr
     check_size(num_nodes, len(source))
     out_degree = np.bincount(source, minlength=num_nodes)
     in_degree = np.bincount(target, minlength=num_nodes)
+    outgoing = _adjacency(source, target, out_degree, in_degree)
+    incoming = _adjacency(target, source, in_degree, out_degree)
+    return with_lists(source, target, probability, outgoing, incoming)
+
+
+def with_lists(
+    source: Indices, target: Indices, probability: NDArray, outgoing: Adjacency, incoming: Adjacency
+) -> GraphArrays:
+    """The arrays of a graph whose lists are built already."""
     ends = (own.astype(np.int32, copy=False) for own in (source, target))
-    lists = (
-        _adjacency(source, target, out_degree, in_degree),
-        _adjacency(target, source, in_degree, out_degree),
-    )
-    counts = np.int32(num_nodes), np.int32(len(source))
-    arrays = (*ends, probability.astype(np.float32, copy=False), *lists, *counts)
+    counts = np.int32(len(outgoing.row)), np.int32(len(source))
+    arrays = (*ends, probability.astype(np.float32, copy=False), outgoing, incoming, *counts)
     return GraphArrays(*jax.device_put(arrays))
 
 

@@ -15,7 +15,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
-import jax
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -105,8 +104,7 @@ def _load(archive: Mapping[str, NDArray]) -> tuple[GraphArrays, pd.Index, Proven
         adjacencies = [
             _read_adjacency(archive, way, len(labels), len(source)) for way in _DIRECTIONS
         ]
-        counts = np.int32(len(labels)), np.int32(len(source))
-        arrays = GraphArrays(*jax.device_put((source, target, probability, *adjacencies, *counts)))
+        arrays = layout.with_lists(source, target, probability, *adjacencies)
     else:
         with progress("Building the graph"):
             arrays = layout.lay_out(len(labels), source, target, probability)

@@ -161,7 +161,11 @@ def plan_sweeps(graph: GraphArrays, samples: int, memory: int, *, stratified: bo
     usual = STRATIFIED_WORDS if stratified else INDEPENDENT_WORDS
     fitting = max(memory // 4 // (3 * nodes + (0 if stratified else edges + 3 * nodes)), 1)
     largest = 1 << (fitting.bit_length() - 1)
-    return BitParallel(min(usual, largest, 1 << (words - 1).bit_length()), stratified)
+    return BitParallel(min(usual, largest, power_of_two(words)), stratified)
+
+
+def power_of_two(at_least: int) -> int:
+    return 1 << (at_least - 1).bit_length()
 
 
 def in_few_sizes(count: int, least: int = 2**13) -> int:

@@ -60,7 +60,7 @@ class Pool:
         # No docstring, which keeps it out of the reference.
         graph = self.sampler.graph
         if gpu_form():
-            placed = self._on_device(size_class(graph).nodes, _few_lengths, _few_words)
+            placed = self._on_device(size_class(graph).nodes, _few_lengths, planning.power_of_two)
             return OnDevice(placed, graph.num_nodes)
         if self.sampler.is_listed:
             sets = self._by_node()
@@ -123,10 +123,6 @@ def sample_reverse_sets(
 def checked_size(sampler: ReverseSampler, samples: int) -> int:
     """The number of sets, if a pool can hold so many."""
     return whole_number("samples, on this graph,", samples, 1, sampler.sets_within(MAX_POOL_BYTES))
-
-
-def _few_words(words: int) -> int:
-    return 1 << (words - 1).bit_length()
 
 
 def _few_lengths(length: int) -> int:

@@ -61,7 +61,7 @@ class Origins(NamedTuple):
     """One node, or padding, for each sample. These are not among the `Visits`, which saves time."""
 
     node: Array  # [samples]
-    surely: Array  # draw each sample given that the walk leaves this node: see `Walk.leaving`
+    surely: Array  # draw each sample given that the walk leaves this node: see `ReverseWalk`
 
 
 class _Items(NamedTuple):

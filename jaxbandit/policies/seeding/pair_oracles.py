@@ -33,7 +33,8 @@ class InEdges(NamedTuple):
 
     @classmethod
     def of(cls, graph: GraphArrays, widest: int) -> "InEdges":
-        start, neighbor, edge = map(np.asarray, jax.tree.leaves(graph.incoming)[:3])
+        lists = graph.incoming
+        start, neighbor, edge = map(np.asarray, (lists.start, lists.neighbor, lists.edge))
         position = start[:-1, None] + np.arange(widest)
         position = np.where(position < start[1:, None], position, graph.num_edges)
         return cls(*jax.device_put((edge[position], neighbor[position])))
